@@ -1,0 +1,1 @@
+"""Campaigns, members and access, plots, samples, variables, measurements and sheets."""

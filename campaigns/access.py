@@ -1,0 +1,75 @@
+"""Who may see and do what. Pages, the API, tiles, files and form choices all ask here."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from django.contrib.auth.models import AnonymousUser, User
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model, QuerySet
+from django.shortcuts import get_object_or_404
+
+from campaigns.models import Campaign, Membership, Role
+
+M = TypeVar("M", bound=Model)
+
+
+class Action(StrEnum):
+    VIEW = "see the campaign"
+    RECORD = "add or change field data"
+    ANALYSE = "launch runs, make maps or choose links"
+    MANAGE = "change the campaign, its members or its flights"
+
+
+ACTIONS_BY_ROLE: dict[str, set[Action]] = {
+    Role.VIEWER: {Action.VIEW},
+    Role.FIELD: {Action.VIEW, Action.RECORD},
+    Role.ANALYST: {Action.VIEW, Action.RECORD, Action.ANALYSE},
+    Role.ADMIN: set(Action),
+}
+
+
+@dataclass(frozen=True)
+class Operator:
+    """Whoever runs commands on the server. They hold the database, so nothing is closed to them."""
+
+    username: str = "operator"
+    is_superuser: bool = True
+
+
+OPERATOR = Operator()
+Actor = User | AnonymousUser | Operator
+
+
+def allowed(actor: Actor, campaign: Campaign) -> set[Action]:
+    if actor.is_superuser:
+        return set(Action)
+    role = _memberships(actor).filter(campaign=campaign).values_list("role", flat=True).first()
+    return ACTIONS_BY_ROLE[role] if role else set()
+
+
+def require(actor: Actor, campaign: Campaign, action: Action) -> None:
+    if action not in allowed(actor, campaign):
+        raise PermissionDenied(f"Your role in this campaign does not let you {action}.")
+
+
+def require_site_admin(actor: Actor) -> None:
+    if not actor.is_superuser:
+        raise PermissionDenied("Only a site administrator can do this.")
+
+
+def visible_to(actor: Actor, model: type[M]) -> QuerySet[M]:
+    """The campaigns that someone belongs to, or those campaigns' rows of a model with a `campaign`."""
+    rows = model._default_manager.all()
+    if actor.is_superuser:
+        return rows
+    return rows.filter(**{"pk__in" if model is Campaign else "campaign__in": _memberships(actor).values("campaign")})
+
+
+def find(actor: Actor, model: type[M], **lookup: Any) -> M:
+    """What someone may not see is not found, so that its existence does not leak."""
+    return get_object_or_404(visible_to(actor, model), **lookup)
+
+
+def _memberships(actor: Actor) -> QuerySet[Membership]:
+    return Membership.objects.filter(user=actor) if isinstance(actor, User) else Membership.objects.none()

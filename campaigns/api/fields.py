@@ -1,0 +1,69 @@
+"""What serializers share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.contrib.gis.geos import GEOSGeometry
+from django.db.models import QuerySet
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from campaigns import access, geometry
+from retrieval.errors import InputError
+
+
+@extend_schema_field(OpenApiTypes.OBJECT)
+class GeometryField(serializers.Field):
+    """A GeoJSON point or polygon, in longitude and latitude."""
+
+    def to_representation(self, value: GEOSGeometry) -> dict[str, Any]:
+        return geometry.to_geojson(value)
+
+    def to_internal_value(self, data: Any) -> GEOSGeometry:
+        try:
+            return self.convert(geometry.from_geojson(data))
+        except InputError as error:
+            raise serializers.ValidationError(str(error)) from None
+
+    def convert(self, shape: Any) -> GEOSGeometry:
+        return geometry.to_geos(geometry.checked(shape))
+
+
+@extend_schema_field(OpenApiTypes.OBJECT)
+class AreaField(GeometryField):
+    def convert(self, shape: Any) -> GEOSGeometry:
+        return geometry.as_area([shape])
+
+
+class InCampaign(serializers.PrimaryKeyRelatedField):
+    """An id in a request's body has to be one of this campaign's."""
+
+    def get_queryset(self) -> QuerySet[Any]:
+        view = self.context["view"]
+        return access.visible_to(view.request.user, super().get_queryset().model).filter(campaign=view.campaign)  # type: ignore[union-attr]
+
+
+class Strict(serializers.Serializer):
+    """A misspelt field is refused: ignoring it would lose what it holds."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, Mapping) and (unknown := set(data) - set(self.fields)):
+            raise serializers.ValidationError({name: ["There is no such field."] for name in unknown})
+        return super().to_internal_value(data)
+
+
+class RecordSerializer(Strict, serializers.ModelSerializer):
+    serializer_related_field = InCampaign
+    version = serializers.IntegerField(required=False, help_text="To change a record, send the version that you read.")
+
+    def get_validators(self) -> list[Any]:
+        return []  # Uniqueness is the services' to check, under the campaign's lock.
+
+    def get_uniqueness_extra_kwargs(self, *args: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        return {}, {}
+
+    def validate(self, values: dict[str, Any]) -> dict[str, Any]:
+        if self.instance is not None and "version" not in values:
+            raise serializers.ValidationError({"version": "Send the version that you read, so that no edit is lost."})
+        return values

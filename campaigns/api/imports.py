@@ -1,0 +1,74 @@
+"""Importing a sheet in one request."""
+
+from pathlib import Path
+from typing import Any
+
+from django.http import HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from campaigns.access import Action
+from campaigns.api.fields import Strict
+from campaigns.api.viewsets import CampaignViewSet, file_response
+from campaigns.models import Import
+from campaigns.services import imports
+from campaigns.sheets.options import SheetOptions, parse_options
+
+
+class ImportSerializer(serializers.ModelSerializer):
+    file = serializers.CharField(source="file.name")
+
+    class Meta:
+        model = Import
+        fields = ["id", "file", "state", "options", "summary", "created_by", "created_at"]
+
+
+class SheetSerializer(Strict):
+    file = serializers.FileField()
+    options = serializers.JSONField(required=False, help_text="As in a [[sheets]] entry of campaign.toml, as JSON.")
+    preview = serializers.BooleanField(default=False, help_text="Only tell what would change.")
+
+
+class OutcomeSerializer(serializers.Serializer):
+    id = serializers.IntegerField(allow_null=True, help_text="Null if nothing was stored.")
+    summary = serializers.DictField()
+    changes = serializers.ListField(child=serializers.CharField())
+    notes = serializers.ListField(child=serializers.CharField())
+    unread_columns = serializers.ListField(child=serializers.CharField())
+
+
+class Imports(CampaignViewSet):
+    model = Import
+    serializer_class = ImportSerializer
+    parser_classes = [MultiPartParser]
+    filterset_fields = ["state"]
+    writing = Action.RECORD
+
+    @extend_schema(request=SheetSerializer, responses={200: OutcomeSerializer, 201: OutcomeSerializer})
+    def create(self, request: Request, **_: Any) -> Response:
+        sheet = SheetSerializer(data=request.data)
+        sheet.is_valid(raise_exception=True)
+        upload, options = (
+            sheet.validated_data["file"],
+            parse_options(SheetOptions, sheet.validated_data.get("options", {})),
+        )
+        path, dry_run = Path(upload.temporary_file_path()), sheet.validated_data["preview"]
+        plan, record = imports.import_sheet(request.user, self.campaign, path, upload.name, options, dry_run=dry_run)
+        outcome = {
+            "id": record.pk if record else None,
+            "summary": plan.changes.summary,
+            "changes": [str(edit) for edit in plan.changes.edits[:1000]],
+            "notes": plan.changes.notes,
+            "unread_columns": plan.unread_columns,
+        }
+        return Response(outcome, status=201 if record else 200)
+
+    @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
+    @action(["get"], detail=True)
+    def original(self, request: Request, **_: Any) -> HttpResponseBase:
+        return file_response(request, self.get_object().file)

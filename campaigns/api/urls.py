@@ -1,0 +1,25 @@
+from django.urls import path
+from rest_framework.routers import SimpleRouter
+
+from campaigns.api import campaigns, geojson, imports, records
+from campaigns.api.viewsets import PREFIX
+
+router = SimpleRouter()
+router.register("campaigns", campaigns.Campaigns, "api-campaign")
+router.register(PREFIX + "members", campaigns.Members, "api-member")
+router.register(PREFIX + "jobs", campaigns.Jobs, "api-job")
+router.register(PREFIX + "plots", records.Plots, "api-plot")
+router.register(PREFIX + "visits", records.Visits, "api-visit")
+router.register(PREFIX + "samples", records.Samples, "api-sample")
+router.register(PREFIX + "variables", records.Variables, "api-variable")
+router.register(PREFIX + "measurements", records.Measurements, "api-measurement")
+router.register(PREFIX + "imports", imports.Imports, "api-import")
+
+urlpatterns = [
+    path("campaigns/<slug:slug>/plots.geojson", geojson.PlotsGeoJSON.as_view(), name="api-plots-geojson"),
+    path(
+        "campaigns/<slug:slug>/footprints.geojson", geojson.FootprintsGeoJSON.as_view(), name="api-footprints-geojson"
+    ),
+    path("campaigns/<slug:slug>/study-area.geojson", geojson.StudyAreaGeoJSON.as_view(), name="api-study-area-geojson"),
+    *router.urls,
+]

@@ -1,0 +1,89 @@
+"""What the endpoints under /api/campaigns/SLUG/ share."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, ClassVar
+
+from django.db.models import Model, QuerySet
+from django.http import HttpResponse, HttpResponseBase, JsonResponse
+from django.utils.http import content_disposition_header
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, viewsets
+from rest_framework.request import Request
+from rest_framework.serializers import BaseSerializer
+from rest_framework.views import APIView
+from whitenoise.middleware import WhiteNoiseMiddleware
+from whitenoise.responders import StaticFile
+
+from campaigns import access
+from campaigns.access import Action
+from campaigns.models import Campaign, StoredFile
+
+PREFIX = r"campaigns/(?P<slug>[-\w]+)/"
+
+
+class CampaignView(APIView):
+    """For members only. Anything but reading needs `writing`, which is checked before the body is looked at."""
+
+    writing: ClassVar[Action] = Action.MANAGE
+
+    @cached_property
+    def campaign(self) -> Campaign:
+        return access.find(self.request.user, Campaign, slug=self.kwargs["slug"])
+
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
+        if not getattr(self, "swagger_fake_view", False):
+            reads = request.method in ("GET", "HEAD", "OPTIONS")
+            access.require(request.user, self.campaign, Action.VIEW if reads else self.writing)
+
+
+class CampaignViewSet(CampaignView, viewsets.ReadOnlyModelViewSet):
+    model: ClassVar[type[Model]]
+    lookup_value_regex = r"\d{1,18}"
+
+    def get_queryset(self) -> QuerySet[Any]:
+        if getattr(self, "swagger_fake_view", False):
+            return self.model._default_manager.none()
+        return access.visible_to(self.request.user, self.model).filter(campaign=self.campaign)
+
+
+class RecordViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, CampaignViewSet):
+    """Records that one service function, `save(actor, record, values, version)`, both creates and changes."""
+
+    writing = Action.RECORD
+    http_method_names = ["get", "post", "patch", "delete", "head", "options"]
+    save: ClassVar[Callable[..., Any]]
+
+    def perform_update(self, serializer: BaseSerializer[Any]) -> None:
+        values = dict(serializer.validated_data)
+        version = values.pop("version", None)
+        record = serializer.instance or self.model(campaign=self.campaign)
+        serializer.instance = type(self).save(self.request.user, record, values, version)
+
+    perform_create = perform_update
+
+
+def file_response(
+    request: Request, file: StoredFile, content_type: str = "application/octet-stream"
+) -> HttpResponseBase:
+    """A download that answers range requests, so that GDAL can read a part of a raster."""
+    headers = [("Content-Type", content_type), ("Accept-Ranges", "bytes"), ("Cache-Control", "private, no-cache")]
+    response = WhiteNoiseMiddleware.serve(StaticFile(str(file.path), headers), request)
+    response["Content-Disposition"] = content_disposition_header(True, file.name.rpartition("/")[2])
+    return response
+
+
+def geojson_response(features: Iterable[tuple[int, dict[str, Any], dict[str, Any]]]) -> JsonResponse:
+    """From (id, geometry, properties)."""
+    listed = [{"type": "Feature", "id": pk, "geometry": shape, "properties": own} for pk, shape, own in features]
+    collection = {"type": "FeatureCollection", "features": listed}
+    return JsonResponse(collection, content_type="application/geo+json", json_dumps_params={"separators": (",", ":")})
+
+
+tile_schema = extend_schema(responses={(200, "image/png"): OpenApiTypes.BINARY})
+
+
+def tile_response(png: bytes) -> HttpResponse:
+    return HttpResponse(png, content_type="image/png", headers={"Cache-Control": "private, max-age=600"})

@@ -1,0 +1,79 @@
+"""Geometry at the border: checked on the way in, and converted between GeoDjango's objects and Shapely's."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import shapely
+from django.contrib.gis.geos import GEOSGeometry
+
+from campaigns.models import Campaign, Plot
+from retrieval import crs
+from retrieval.errors import InputError
+from retrieval.places import footprint
+
+POLYGONS = ("Polygon", "MultiPolygon")
+MAX_VERTICES = 200_000
+
+
+def to_shapely(geometry: GEOSGeometry) -> shapely.Geometry:
+    return shapely.from_wkb(bytes(geometry.wkb))
+
+
+def to_geos(geometry: shapely.Geometry) -> GEOSGeometry:
+    return GEOSGeometry(memoryview(geometry.wkb), srid=4326)
+
+
+def to_geojson(geometry: GEOSGeometry) -> dict[str, Any]:
+    """As RFC 7946 wants it, with shells anticlockwise."""
+    return dict(shapely.orient_polygons(to_shapely(geometry)).__geo_interface__)
+
+
+def from_geojson(source: str | dict[str, Any]) -> shapely.Geometry:
+    try:
+        return shapely.from_geojson(source if isinstance(source, str) else json.dumps(source))
+    except (shapely.GEOSException, ValueError) as error:
+        raise InputError(f"This is not a GeoJSON geometry: {error}") from None
+
+
+def checked(geometry: shapely.Geometry) -> shapely.Geometry:
+    """A valid, flat point or polygon in longitude and latitude."""
+    if geometry.geom_type.startswith(("Multi", "Geometry")) and len(geometry.geoms) == 1:
+        geometry = geometry.geoms[0]
+    if geometry.is_empty or geometry.geom_type not in ("Point", *POLYGONS):
+        raise InputError(
+            f"A point or a polygon is needed, not {'nothing' if geometry.is_empty else geometry.geom_type}."
+        )
+    corners = shapely.get_coordinates(geometry)
+    if len(corners) > MAX_VERTICES:
+        raise InputError(f"The outline has {len(corners):,} vertices; the limit is {MAX_VERTICES:,}. Simplify it.")
+    if not (np.abs(corners) <= (180, 90)).all():
+        raise InputError("The position is not on the Earth. Check the CRS, and that x and y are not swapped.")
+    if not geometry.is_valid:
+        raise InputError(f"The outline is not a valid polygon: {shapely.is_valid_reason(geometry)}.")
+    return shapely.force_2d(geometry) if geometry.has_z else geometry
+
+
+def as_area(geometries: Iterable[shapely.Geometry]) -> GEOSGeometry:
+    """The polygons among some geometries, merged into a study area."""
+    polygons = [part for part in shapely.get_parts(list(geometries)) if part.geom_type in POLYGONS]
+    if not polygons:
+        raise InputError("A study area needs at least one polygon, and this has none.")
+    merged = checked(shapely.union_all([checked(polygon) for polygon in polygons]))
+    return to_geos(shapely.multipolygons(shapely.get_parts(merged)))
+
+
+def footprints(campaign: Campaign, plots: Iterable[Plot]) -> list[shapely.Geometry]:
+    """The ground that each plot stands for, in the campaign's working CRS."""
+    plots = list(plots)
+    grounds = crs.reproject(np.array([to_shapely(p.geometry) for p in plots]), crs.LONLAT, campaign.working_crs)
+    return [
+        footprint(ground, *shape_of(campaign, plot)) if ground.geom_type == "Point" else ground
+        for plot, ground in zip(plots, grounds, strict=True)
+    ]
+
+
+def shape_of(campaign: Campaign, plot: Plot) -> tuple[str, float | None]:
+    """A point plot's shape and size. The shape is empty where nobody has chosen one."""
+    return (plot.shape, plot.size_m) if plot.shape else (campaign.footprint_shape, campaign.footprint_size_m)

@@ -1,0 +1,58 @@
+"""Brings what a file says into a record without undoing what was changed in Quadrat."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import date, time
+from hashlib import sha256
+from typing import Any
+
+from django.contrib.gis.geos import GEOSGeometry
+
+from campaigns.models import Record
+
+
+def plain(value: Any) -> Any:
+    """A value as `from_file` holds it."""
+    if isinstance(value, GEOSGeometry):
+        return sha256(value.wkb).hexdigest()[:16]
+    return value.isoformat() if isinstance(value, date | time) else value
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, GEOSGeometry):
+        centre = value.centroid
+        return f"{'' if value.dims == 0 else 'an outline around '}{centre.y:.7f}, {centre.x:.7f}"
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return "empty" if value is None or value == "" else str(value)
+
+
+@dataclass
+class Merge:
+    """`changes` are the file's news. `conflicts` are fields that both sides have changed."""
+
+    changes: dict[str, Any] = field(default_factory=dict)
+    conflicts: dict[str, Any] = field(default_factory=dict)
+
+
+def merge(record: Record, said: Mapping[str, Any], blanks: Mapping[str, Collection[Any]] | None = None) -> Merge:
+    """Compare a file's values with the record's and with the file's last ones, and remember them on the record.
+
+    `blanks` are what fields hold before anyone fills them in, where that is not None or empty.
+    """
+    result = Merge()
+    for name, value in said.items():
+        new, now = plain(value), plain(getattr(record, name))
+        known = name in record.from_file
+        if new != now and not (known and new == record.from_file[name]):
+            untouched = now == record.from_file[name] if known else now in (blanks or {}).get(name, (None, ""))
+            (result.changes if untouched or record.pk is None else result.conflicts)[name] = value
+    record.from_file = {**record.from_file, **{name: plain(value) for name, value in said.items()}}
+    return result
+
+
+def describe_conflict(record: Record, name: str, value: Any) -> str:
+    return (
+        f"{record}: {name} is {shown(value)} in the file, but was set to {shown(getattr(record, name))} in Quadrat. "
+        "Make the two agree, then load again."
+    )

@@ -1,0 +1,45 @@
+"""What all records that people edit have in common."""
+
+import math
+from typing import Any, ClassVar, Self
+
+import pghistory
+from django.core.exceptions import ValidationError
+from django.db import models
+
+LIVE = models.Q(deleted_at__isnull=True)
+
+# Database triggers keep a copy of every version, so no code path can forget to.
+tracked = pghistory.track(exclude=["from_file"])
+
+
+def finite(number: float) -> None:
+    if not math.isfinite(number):
+        raise ValidationError("Enter a number.")
+
+
+class Record(models.Model):
+    version = models.PositiveIntegerField(default=1, editable=False)
+    # What a file last said for each field. It tells a change in the file from a change made in Quadrat.
+    from_file = models.JSONField(default=dict, blank=True, editable=False)
+
+    class Meta:
+        abstract = True
+
+
+class LiveManager(models.Manager[Any]):
+    def get_queryset(self) -> models.QuerySet[Any]:
+        return super().get_queryset().filter(LIVE)
+
+
+class CampaignRecord(Record):
+    """`objects` leaves out what is in the trash; `with_trash` does not."""
+
+    campaign = models.ForeignKey("campaigns.Campaign", models.CASCADE, related_name="%(class)ss")
+    deleted_at = models.DateTimeField(null=True, blank=True, editable=False)
+
+    objects: ClassVar[models.Manager[Self]] = LiveManager()
+    with_trash: ClassVar[models.Manager[Self]] = models.Manager()
+
+    class Meta:
+        abstract = True

@@ -1,0 +1,198 @@
+"""What field teams and labs record."""
+
+import uuid
+
+from django.contrib.gis.db import models
+from django.core.exceptions import ValidationError
+from django.core.validators import MinValueValidator, RegexValidator
+from django.urls import reverse
+
+from campaigns.models.base import LIVE, CampaignRecord, finite, tracked
+from campaigns.models.campaign import PLOT_SIZE_VALIDATORS, Shape, check_footprint
+
+NOTES_LENGTH = 5000
+TABLE_COLUMNS = ("plot", "date", "depth_top_cm", "depth_bottom_cm", "lon", "lat", "stratum", "group")
+SALINITY_CLASS = "salinity_class"
+
+
+@tracked
+class Plot(CampaignRecord):
+    code = models.CharField(max_length=100)
+    geometry = models.GeometryField()
+    shape = models.CharField(max_length=10, choices=Shape, blank=True, help_text="Empty takes the campaign's.")
+    size_m = models.FloatField(
+        "size (m)", null=True, blank=True, validators=PLOT_SIZE_VALIDATORS, help_text="The side or the diameter."
+    )
+    accuracy_m = models.FloatField(
+        "position accuracy (m)", null=True, blank=True, validators=[finite, MinValueValidator(0)]
+    )
+    stratum = models.CharField(max_length=200, blank=True, help_text="Such as the vegetation type.")
+    group = models.CharField(
+        max_length=200, blank=True, help_text="Plots of one group, such as a cluster, are held out together."
+    )
+    notes = models.TextField("plot notes", blank=True, max_length=NOTES_LENGTH)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["campaign", "code"], condition=LIVE, name="one_plot_a_code")]
+
+    def __str__(self) -> str:
+        return f"Plot {self.code}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("plot", args=[self.campaign.slug, self.pk])
+
+    def clean(self) -> None:
+        check_footprint(self.shape, self.size_m, "size_m")
+        if self.shape and self.geometry and self.geometry.geom_type != "Point":
+            raise ValidationError({"shape": "A polygon is its own footprint: leave the shape and the size empty."})
+
+
+@tracked
+class Visit(CampaignRecord):
+    """A plot on one day. Samples belong to the visit with their plot and date."""
+
+    plot = models.ForeignKey(Plot, models.CASCADE, related_name="visits")
+    date = models.DateField()
+    conditions = models.CharField(max_length=500, blank=True, help_text="Weather, sky and ground.")
+    tide = models.CharField(max_length=100, blank=True, help_text="Such as low, rising, or the height.")
+    standing_water_cm = models.FloatField(
+        "standing water (cm)", null=True, blank=True, validators=[finite, MinValueValidator(0)]
+    )
+
+    class Meta:
+        ordering = ["date", "pk"]
+        constraints = [models.UniqueConstraint(fields=["plot", "date"], condition=LIVE, name="one_visit_a_day")]
+
+    def __str__(self) -> str:
+        return f"Visit to {self.plot.code} on {self.date}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("plot", args=[self.campaign.slug, self.plot_id])
+
+
+@tracked
+class Sample(CampaignRecord):
+    uuid = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
+    plot = models.ForeignKey(Plot, models.CASCADE, related_name="samples")
+    date = models.DateField(null=True, blank=True)
+    depth_top_cm = models.FloatField("depth from (cm)", null=True, blank=True, validators=[finite])
+    depth_bottom_cm = models.FloatField("depth to (cm)", null=True, blank=True, validators=[finite])
+    label = models.CharField(max_length=100, blank=True, help_text="As written on the bag. Lab results join by it.")
+    subsamples = models.PositiveSmallIntegerField(null=True, blank=True, help_text="How many were mixed into it.")
+    notes = models.TextField(blank=True, max_length=NOTES_LENGTH)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["plot", "date", "depth_top_cm", "depth_bottom_cm", "label"],
+                condition=LIVE,
+                nulls_distinct=False,
+                name="samples_can_be_told_apart",
+            )
+        ]
+
+    def __str__(self) -> str:
+        parts = (self.plot.code, self.date, self.layer)
+        return "Sample " + (self.label or ", ".join(str(part) for part in parts if part))
+
+    def get_absolute_url(self) -> str:
+        return reverse("sample", args=[self.campaign.slug, self.pk])
+
+    def clean(self) -> None:
+        top, bottom = self.depth_top_cm, self.depth_bottom_cm
+        if (top is None) != (bottom is None):
+            raise ValidationError({"depth_bottom_cm": "A layer needs both its top and its bottom."})
+        if top is not None and bottom is not None and bottom <= top:
+            raise ValidationError({"depth_bottom_cm": f"The bottom ({bottom:g}) must be below the top ({top:g})."})
+
+    @property
+    def layer(self) -> str:
+        return "" if self.depth_top_cm is None else f"{self.depth_top_cm:g}–{self.depth_bottom_cm:g} cm"
+
+
+@tracked
+class Variable(CampaignRecord):
+    key = models.CharField(
+        max_length=40,
+        validators=[RegexValidator(r"\A[^\W\d]\w*\Z", "Use letters, digits and _, starting with a letter.")],
+        help_text="Its column in tables, such as total_n.",
+    )
+    name = models.CharField(max_length=100)
+    unit = models.CharField(max_length=40, blank=True, help_text="Such as g/kg or dS/m.")
+    plausible_min = models.FloatField(null=True, blank=True, validators=[finite])
+    plausible_max = models.FloatField(
+        null=True, blank=True, validators=[finite], help_text="Values outside the range are kept, and flagged."
+    )
+    is_stock = models.BooleanField(
+        "stock", default=False, help_text="Adds up over depth, as kg/m² does. Others average by thickness."
+    )
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["campaign", "key"], condition=LIVE, name="one_variable_a_key")]
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("variable-edit", args=[self.campaign.slug, self.pk])
+
+    def clean(self) -> None:
+        if self.key.lower() in (*TABLE_COLUMNS, SALINITY_CLASS):
+            raise ValidationError({"key": f"'{self.key}' is a column of every table. Choose another key."})
+        if (
+            self.plausible_min is not None
+            and self.plausible_max is not None
+            and self.plausible_min > self.plausible_max
+        ):
+            raise ValidationError({"plausible_max": "The maximum is below the minimum."})
+
+    def is_plausible(self, value: float) -> bool:
+        too_low = self.plausible_min is not None and value < self.plausible_min
+        return not too_low and (self.plausible_max is None or value <= self.plausible_max)
+
+
+@tracked
+class Measurement(CampaignRecord):
+    """One replicate, in its variable's unit. With no value, it was below its detection limit."""
+
+    class Review(models.TextChoices):
+        UNREVIEWED = "unreviewed"
+        ACCEPTED = "accepted"
+        REJECTED = "rejected"
+
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="measurements")
+    variable = models.ForeignKey(Variable, models.PROTECT, related_name="measurements")
+    replicate = models.CharField(max_length=40, default="1")
+    value = models.FloatField(null=True, blank=True, validators=[finite])
+    detection_limit = models.FloatField(null=True, blank=True, validators=[finite, MinValueValidator(0)])
+    method = models.CharField(max_length=200, blank=True)
+    review = models.CharField(max_length=10, choices=Review, default=Review.UNREVIEWED)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["sample", "variable", "replicate"], condition=LIVE, name="one_value_a_replicate"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.variable.key} of {str(self.sample).removeprefix('Sample ')}, replicate {self.replicate}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("sample", args=[self.campaign.slug, self.sample_id])
+
+    def clean(self) -> None:
+        if self.value is None and self.detection_limit is None:
+            raise ValidationError({"value": "Give a value, or the detection limit that it is below."})
+
+    @property
+    def written(self) -> str:
+        return f"<{self.detection_limit:.10g}" if self.value is None else f"{self.value:.10g}"
+
+    @property
+    def is_plausible(self) -> bool:
+        return self.value is None or self.variable.is_plausible(self.value)

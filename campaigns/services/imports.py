@@ -1,0 +1,104 @@
+"""Importing sheets: keep the file, preview what it would do, then commit all of it or nothing."""
+
+from pathlib import Path
+
+import pghistory
+from django.contrib.gis.geos import GEOSGeometry
+
+from campaigns import geometry
+from campaigns.access import Action, Actor, require
+from campaigns.models import Campaign, Import, Plot, StoredFile
+from campaigns.services.records import GROUND_FIELDS
+from campaigns.services.writing import changing, unique_or_conflict
+from campaigns.sheets import formats, planning
+from campaigns.sheets.changes import Changes, Claims
+from campaigns.sheets.options import SheetOptions
+from campaigns.sheets.planning import Plan
+from campaigns.sheets.table import MAX_PROBLEMS_SHOWN, Table
+from campaigns.signals import plots_changed
+from retrieval import crs
+from retrieval.errors import Conflict, InputError
+
+
+class PreviewOutdated(Conflict):
+    pass
+
+
+def start_import(actor: Actor, campaign: Campaign, path: Path, name: str) -> Import:
+    formats.check_bytes(path.stat().st_size)
+    with changing(actor, campaign, Action.RECORD):
+        file = StoredFile.keep(campaign.pk, path, name)
+        return Import.objects.create(campaign=campaign, file=file, created_by=actor.username)
+
+
+def preview(actor: Actor, draft: Import, options: SheetOptions, table: Table) -> Plan:
+    require(actor, draft.campaign, Action.RECORD)
+    return planning.plan(draft.campaign, table, draft.file.name, options)
+
+
+def commit(actor: Actor, draft: Import, options: SheetOptions, digest: str) -> None:
+    """`digest` is that of the preview that the user agreed to, values that it overwrites included."""
+    table = formats.read_table(draft.file.path, draft.file.name, options)
+    with changing(actor, draft.campaign, Action.RECORD) as campaign:
+        draft.refresh_from_db()
+        if draft.state != Import.State.DRAFT:
+            return  # a second click on the button
+        plan = planning.plan(campaign, table, draft.file.name, options)
+        if plan.changes.digest != digest:
+            raise PreviewOutdated("The campaign or your choices have changed since the preview. Check it again.")
+        _write(campaign, plan.changes, draft, options)
+
+
+def import_sheet(
+    actor: Actor,
+    campaign: Campaign,
+    path: Path,
+    name: str,
+    options: SheetOptions,
+    claims: Claims | None = None,
+    dry_run: bool = False,
+) -> tuple[Plan, Import | None]:
+    """Import in one step. With nobody to ask, a value that was changed in Quadrat too is a conflict."""
+    table = formats.read_table(path, name, options)
+    with changing(actor, campaign, Action.RECORD) as campaign:
+        plan = planning.plan(campaign, table, name, options, claims)
+        if plan.changes.conflicts:
+            raise Conflict(*plan.changes.conflicts[:MAX_PROBLEMS_SHOWN])
+        if dry_run:
+            return plan, None
+        record = start_import(actor, campaign, path, name) if plan.changes.summary else None
+        _write(campaign, plan.changes, record, options)
+    return plan, record
+
+
+def discard(actor: Actor, draft: Import) -> None:
+    with changing(actor, draft.campaign, Action.RECORD):
+        if not Import.objects.filter(pk=draft.pk, state=Import.State.DRAFT).delete()[0]:
+            raise Conflict("This import has been committed, so its file is kept.")
+        draft.file.discard()
+
+
+def read_area(path: Path, name: str, default_crs: str = "") -> GEOSGeometry:
+    """The polygons of a vector file, as a study area."""
+    try:
+        table = formats.read_table(path, name, SheetOptions())
+        outlines = [outline for outline in table.geometries or () if outline]
+        if outlines and not (table.crs or default_crs):
+            raise InputError("The file has no CRS. Export it with one, or set the campaign's.")
+        return geometry.as_area(crs.reproject(o, crs.normalise(table.crs or default_crs), crs.LONLAT) for o in outlines)
+    except InputError as error:
+        raise error.within(name) from None
+
+
+def _write(campaign: Campaign, changes: Changes, record: Import | None, options: SheetOptions) -> None:
+    with pghistory.context(import_id=record.pk if record else None), unique_or_conflict():
+        changes.write()
+    pghistory.context(import_id=None)  # A context keeps what is added to it until its outermost block ends.
+    if record:
+        record.state, record.summary = Import.State.COMMITTED, changes.summary
+        record.options = options.model_dump(exclude_defaults=True)
+        record.save()
+    moved = [e.record.pk for e in changes.edits if isinstance(e.record, Plot) and e.field in GROUND_FIELDS]
+    if moved or changes.added[Plot]:
+        campaign.save(update_fields=["plots_utm_zone"])
+        plots_changed.send(Plot, campaign=campaign, moved=moved)

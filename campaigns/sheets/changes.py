@@ -1,0 +1,166 @@
+"""The changes that a sheet would make, gathered before anything is written."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.contrib.gis.geos import GEOSGeometry
+
+from campaigns import merging
+from campaigns.models import CampaignRecord, Measurement, Plot, Sample, Variable, Visit
+from campaigns.services.writing import validate
+from campaigns.sheets.table import Problems
+from retrieval.errors import InputError
+
+IN_ORDER_OF_WRITING: tuple[type[CampaignRecord], ...] = (Variable, Plot, Visit, Sample, Measurement)
+# About 10 cm: two spellings of one position differ by their rounding.
+SAME_PLACE_DEGREES = 1e-6
+# Rows may each add a remark; on anything else they have to agree.
+REMARKS = {"notes", "conditions", "tide"}
+# A measurement with no value is not blank: it is below its detection limit.
+BLANKS = {"review": [Measurement.Review.UNREVIEWED], "value": []}
+
+# What the earlier sheets of one manifest said: (model, id, field) to (value, place).
+Claims = dict[tuple[type, int, str], tuple[Any, str]]
+
+
+@dataclass
+class Edit:
+    record: CampaignRecord
+    field: str
+    before: Any
+    after: Any
+    overwrites: bool  # something that was entered or corrected in Quadrat
+
+    def __str__(self) -> str:
+        return f"{self.record}: {self.field} from {merging.shown(self.before)} to {merging.shown(self.after)}"
+
+
+@dataclass
+class _Statement:
+    record: CampaignRecord
+    row: int
+    said: dict[str, Any] = field(default_factory=dict)
+    rows: dict[str, int] = field(default_factory=dict)
+
+
+class Changes:
+    def __init__(self, sheet: str, problems: Problems, claims: Claims) -> None:
+        self.sheet, self.problems, self.claims = sheet, problems, claims
+        self.added: dict[type[CampaignRecord], list[Any]] = defaultdict(list)
+        self.edits: list[Edit] = []
+        self.conflicts: list[str] = []
+        # Records to save again, if only because the file's word on them is new.
+        self.resaved: dict[type[CampaignRecord], list[Any]] = defaultdict(list)
+        self.notes: list[str] = []
+        self._statements: dict[int, _Statement] = {}
+
+    def say(self, record: CampaignRecord, row: int, values: Mapping[str, Any]) -> None:
+        """Note what a row says about a record, new or stored."""
+        statement = self._statements.get(id(record)) or self._statements.setdefault(id(record), _Statement(record, row))
+        for name, value in values.items():
+            if name in statement.said:
+                earlier, place = statement.said[name], f"row {statement.rows[name]}"
+            elif claim := self.claims.get((type(record), record.pk, name)):
+                earlier, place = claim
+            else:
+                statement.said[name], statement.rows[name] = value, row
+                continue
+            if name in REMARKS and name in statement.said and value not in earlier.split("; "):
+                statement.said[name] = f"{earlier}; {value}"
+            elif name not in (*REMARKS, "accuracy_m") and not same(earlier, value):
+                self.problems.add(row, "", _disagreement(record, name, value, earlier, place))
+
+    def transfer(self, new: CampaignRecord, stored: CampaignRecord, fields: Sequence[str]) -> None:
+        """What was said of a new record, and its values for `fields`, turn out to be about a stored one."""
+        statement = self._statements.pop(id(new))
+        self.say(stored, statement.row, statement.said | {name: getattr(new, name) for name in fields})
+
+    def mentions(self, record: CampaignRecord) -> bool:
+        return id(record) in self._statements
+
+    def records(self, model: type[CampaignRecord]) -> list[Any]:
+        return [statement.record for statement in self._statements.values() if isinstance(statement.record, model)]
+
+    def settle(self) -> None:
+        """Bring what was said into the records, in memory, and validate those that change."""
+        for statement in self._statements.values():
+            record, remembered = statement.record, statement.record.from_file
+            merge = merging.merge(record, statement.said, BLANKS)
+            news = merge.changes | merge.conflicts
+            if record.deleted_at:
+                self.conflicts += [f"{record} changed in the file, but is in the trash. Restore it first."] * bool(news)
+                continue
+            record.from_file.setdefault("sheet", self.sheet)
+            self.conflicts += [merging.describe_conflict(record, *conflict) for conflict in merge.conflicts.items()]
+            for name, value in news.items():
+                if record.pk:
+                    self.edits.append(Edit(record, name, getattr(record, name), value, name in merge.conflicts))
+                setattr(record, name, value)
+            if record.pk is None:
+                self.added[type(record)].append(record)
+            elif news or record.from_file != remembered:
+                record.version += bool(news)
+                self.resaved[type(record)].append(record)
+            if news or record.pk is None:
+                self._validate(statement)
+
+    def _validate(self, statement: _Statement) -> None:
+        try:
+            validate(statement.record)
+        except InputError as error:
+            row = statement.rows.get(error.field or "", statement.row)
+            self.problems.add(row, "", f"{error.field}: {error}" if error.field else str(error))
+
+    def write(self) -> None:
+        for model in IN_ORDER_OF_WRITING:
+            if self.resaved[model]:
+                # An upsert by id: far quicker than bulk_update's CASE for every field of every row.
+                names = {"version", "from_file"} | {edit.field for edit in self.edits if isinstance(edit.record, model)}
+                model.with_trash.bulk_create(
+                    self.resaved[model], 2000, update_conflicts=True, update_fields=names, unique_fields=["id"]
+                )
+            model.objects.bulk_create(self.added[model], 2000)
+        for statement in self._statements.values():
+            for name, value in statement.said.items():
+                place = f"{self.sheet}, row {statement.rows[name]}"
+                self.claims[type(statement.record), statement.record.pk, name] = (value, place)
+
+    @property
+    def summary(self) -> dict[str, dict[str, int]]:
+        edited = {id(edit.record): type(edit.record) for edit in self.edits}
+        counts = {
+            f"{model._meta.model_name}s": {
+                "added": len(self.added[model]),
+                "changed": list(edited.values()).count(model),
+            }
+            for model in IN_ORDER_OF_WRITING
+        }
+        return {name: count for name, count in counts.items() if any(count.values())}
+
+    @property
+    def digest(self) -> str:
+        """Changes when the outcome does, so that what is committed is what was previewed."""
+        edits = [(e.record.pk, e.field, merging.plain(e.before), merging.plain(e.after)) for e in self.edits]
+        added = [record.from_file for model in IN_ORDER_OF_WRITING for record in self.added[model]]
+        keys = [measurement.variable.key for measurement in self.added[Measurement]]
+        return hashlib.sha256(json.dumps([edits, added, keys], sort_keys=True).encode()).hexdigest()
+
+
+def same(one: Any, other: Any, degrees: float = SAME_PLACE_DEGREES) -> bool:
+    if isinstance(one, GEOSGeometry):
+        return bool(one.equals_exact(other, degrees))
+    return bool(one == other)
+
+
+def _disagreement(record: CampaignRecord, name: str, value: Any, earlier: Any, place: str) -> str:
+    cure = "Make them agree."
+    if name == "geometry":
+        cure = "A plot has one position. Give each its own code and use group to tie them, or do not read x and y here."
+    elif isinstance(record, Measurement):
+        cure = "If both are right, give them different replicate numbers."
+    what = "position" if name == "geometry" else name
+    return f"{record} has the {what} {merging.shown(value)} here, but {merging.shown(earlier)} in {place}. {cure}"

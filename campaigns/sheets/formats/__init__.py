@@ -1,0 +1,42 @@
+"""Readers that turn a file of each supported format into a `Table`."""
+
+import codecs
+from collections.abc import Callable
+from pathlib import Path, PurePath
+
+from campaigns.sheets.formats import geojson, gps_xml, ogr, plain_text, workbooks
+from campaigns.sheets.options import SheetOptions
+from campaigns.sheets.table import MAX_BYTES, Table
+from retrieval.errors import InputError
+
+READERS: dict[str, Callable[[Path, SheetOptions], Table]] = {
+    ".xlsx": workbooks.read,
+    ".xlsm": workbooks.read,
+    ".xls": workbooks.read,
+    ".ods": workbooks.read,
+    ".geojson": geojson.read,
+    ".json": geojson.read,
+    ".gpkg": ogr.read_geopackage,
+    ".zip": ogr.read_zipped_shapefile,
+    ".kml": gps_xml.read_kml,
+    ".kmz": gps_xml.read_kmz,
+    ".gpx": gps_xml.read_gpx,
+}
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"The file has {size / 1e6:,.0f} MB; the limit is {MAX_BYTES // 10**6} MB. Split it.")
+
+
+def read_table(path: Path, name: str, options: SheetOptions) -> Table:
+    """`name` is the file's own name, whose ending tells the format. Anything else is taken for text."""
+    check_bytes(path.stat().st_size)
+    suffix = PurePath(name).suffix.lower()
+    if suffix == ".shp":
+        raise InputError("A shapefile is several files. Zip the .shp with its .shx, .dbf and .prj, and use the zip.")
+    try:
+        codecs.lookup(options.encoding or "utf-8")
+    except LookupError:
+        raise InputError(f"'{options.encoding}' is not an encoding. Try utf-8 or cp1252.", field="encoding") from None
+    return READERS.get(suffix, plain_text.read)(path, options)

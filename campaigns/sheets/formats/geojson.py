@@ -1,0 +1,36 @@
+"""GeoJSON. Attributes are taken as written, where GDAL would reinterpret text that looks like a date."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import shapely
+
+from campaigns.sheets.formats.features import Feature, table_of
+from campaigns.sheets.formats.plain_text import decode
+from campaigns.sheets.options import SheetOptions
+from campaigns.sheets.table import Table, check_size
+from retrieval.crs import LONLAT
+from retrieval.errors import InputError
+
+
+def read(path: Path, options: SheetOptions) -> Table:
+    try:
+        document = json.loads(decode(path.read_bytes(), options.encoding))
+        features = document["features"] if document["type"] == "FeatureCollection" else [document]
+        check_size(len(features), 1)
+        # Before RFC 7946 a file could name its CRS, and QGIS still does.
+        named = ((document.get("crs") or {}).get("properties") or {}).get("name")
+        return table_of([_feature(feature) for feature in features], str(named or LONLAT))
+    except json.JSONDecodeError as error:
+        raise InputError(f"line {error.lineno}: this is not valid JSON ({error.msg}).") from None
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError, shapely.errors.ShapelyError):
+        raise InputError("This is not valid GeoJSON. Export it again from your GIS.") from None
+
+
+def _feature(feature: dict[str, Any]) -> Feature:
+    geometry = feature.get("geometry") if feature["type"] == "Feature" else feature
+    attributes = {**(feature.get("properties") or {})}
+    if "id" in feature:
+        attributes.setdefault("id", feature["id"])
+    return shapely.geometry.shape(geometry) if geometry else None, attributes

@@ -1,0 +1,46 @@
+"""LI-COR LAI-2200C files, and FV2200 exports, which hold several such records with their keys in mixed case."""
+
+import re
+
+from campaigns.sheets.table import Cell, Line, Table, check_size
+
+_RECORD_START = re.compile(r"^LAI_FILE[\t ]+([^\t\r\n]*)[\t\r ]*$", re.IGNORECASE | re.MULTILINE)
+HEADER = ["LAI_File", "Date", "GpsLat", "GpsLong", "LAI", "LAI method", "Subsamples", "Notes"]
+
+
+def is_record_file(content: str) -> bool:
+    """FV2200's summary also starts with LAI_File, but as the first heading of an ordinary table."""
+    return bool(_RECORD_START.match(content.lstrip()))
+
+
+def read(content: str) -> Table:
+    records: list[tuple[int, dict[str, str]]] = []
+    for number, line in enumerate(content.splitlines(), start=1):
+        key, value = [*line.split(None, 1), "", ""][:2]
+        if key.upper() == "LAI_FILE":
+            records.append((number, {}))
+        if records:
+            records[-1][1].setdefault(key.upper(), value.strip())
+    check_size(len(records), len(HEADER))
+    table = Table(list(HEADER), [_row(number, record) for number, record in records])
+    table.notes = [
+        f"{record['LAI_FILE']} has no LAI: the instrument did not compute one (SMP 0). Recompute it in FV2200."
+        for _, record in records
+        if not _is_computed(record)
+    ]
+    return table
+
+
+def _is_computed(record: dict[str, str]) -> bool:
+    """With no pair of above and below readings, the instrument still writes LAI 0.000."""
+    return bool(record.get("SMP", "").strip("0. "))
+
+
+def _row(number: int, record: dict[str, str]) -> Line:
+    position: list[Cell] = [record.get("GPSLAT"), record.get("GPSLONG")]
+    if not any(str(part or "").strip("0.,-") for part in position):  # no fix
+        position = [None, None]
+    result: list[Cell] = [None] * 4
+    if _is_computed(record):
+        result = [record.get("LAI"), "LAI-2200", record["SMP"], f"SEL {record['SEL']}" if "SEL" in record else None]
+    return number, [record["LAI_FILE"], record.get("DATE"), *position, *result]

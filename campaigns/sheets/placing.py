@@ -1,0 +1,127 @@
+"""Puts a sheet's rows on the Earth, and catches swapped axes and wrong CRSs, which raise no error of their own."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import shapely
+from django.contrib.gis.geos import GEOSGeometry
+
+from campaigns import geometry
+from campaigns.models import Campaign
+from campaigns.sheets import angles
+from campaigns.sheets.columns import Columns
+from campaigns.sheets.headers import LATITUDES, LONGITUDES, forms
+from campaigns.sheets.options import SheetOptions
+from campaigns.sheets.rows import Row
+from campaigns.sheets.table import Problems, Table
+from retrieval import crs
+from retrieval.errors import InputError
+
+# About 20 km. Plots may well lie outside the imagery, but not all of them by this much.
+NEAR_DEGREES = 0.2
+# National grids are used somewhat beyond their official area.
+AREA_OF_USE_MARGIN_DEGREES = 3
+_IF_RIGHT = "If the positions are right, set check_position to false."
+
+# Higher apps add functions that give the outlines of a campaign's flights.
+KNOWN_GROUND: list[Callable[[Campaign], list[shapely.Geometry]]] = []
+
+
+def sheet_crs(table: Table, columns: Columns, options: SheetOptions, campaign: Campaign) -> str:
+    if options.crs or table.crs:
+        return crs.normalise(options.crs or table.crs)
+    if "x" in columns.roles:
+        headings = forms(table.header[columns.roles["x"]]) | forms(table.header[columns.roles["y"]])
+        in_degrees = any(
+            name.endswith(("longitude", "latitude")) or name in LONGITUDES + LATITUDES for name in headings
+        )
+        if in_degrees or any(angles.is_angle(cell) for cell in table.column(columns.roles["x"])[:50]):
+            return crs.LONLAT
+    # The UTM zone that Quadrat picked by itself says nothing about what the surveyor used.
+    if not campaign.crs:
+        raise InputError(
+            "Nothing says what CRS the coordinates are in. Give the sheet's crs: EPSG:4326 for longitude and latitude.",
+            field="crs",
+        )
+    return campaign.crs
+
+
+def place(rows: Sequence[Row], source: str, campaign: Campaign, check: bool, problems: Problems) -> None:
+    """Turn the rows' geometries from the `source` CRS into longitude and latitude."""
+    written = np.array([row.geometry for row in rows], object)
+    if check:
+        _check(rows, shapely.get_coordinates(shapely.centroid(written)), source, campaign, problems)
+    for row, placed in zip(rows, crs.reproject(written, source, crs.LONLAT), strict=True):
+        try:
+            row.geometry = geometry.checked(placed)
+            if crs.parse(source).is_geographic and placed.bounds == (0, 0, 0, 0):
+                raise InputError("0, 0 is what a receiver writes when it has no fix. Correct it, or remove the row.")
+        except InputError as error:
+            problems.add(row.number, "", str(error))
+            row.said["unreadable"] = True
+
+
+def place_one(shape: shapely.Geometry, source: str, campaign: Campaign, check: bool) -> GEOSGeometry:
+    """A position typed into a form gets the same checks as a sheet's."""
+    row, problems = Row(1, geometry=shape), Problems()
+    try:
+        place([row], source, campaign, check, problems)
+        problems.raise_any()
+    except InputError as error:
+        in_form = str(error).removeprefix("row 1: ").replace(_IF_RIGHT, "If it is right, say so under More.")
+        raise InputError(in_form.replace("the sheet's crs", "the CRS under More")) from None
+    return geometry.to_geos(row.geometry)
+
+
+def _check(rows: Sequence[Row], xy: np.ndarray, source: str, campaign: Campaign, problems: Problems) -> None:
+    if len(xy) != len(rows):
+        return  # an empty geometry, which is reported by row
+    as_given, swapped = (crs.transform(points, source, crs.LONLAT) for points in (xy, xy[:, ::-1]))
+    surveyed = [outline for outlines in KNOWN_GROUND for outline in outlines(campaign)]
+    if campaign.study_area:
+        surveyed.append(geometry.to_shapely(campaign.study_area))
+    plots = [geometry.to_shapely(own) for own in campaign.plots.values_list("geometry", flat=True)[:200]]
+    known = shapely.bounds(surveyed + plots).reshape(-1, 4)
+    near, near_if_swapped = _near(as_given, known), _near(swapped, known)
+    if near.any():
+        for index in np.flatnonzero(~near & near_if_swapped):
+            problems.add(rows[index].number, "", "x and y look swapped: only the other way round is it near the site.")
+        return
+    grids = [own for own in dict.fromkeys([source, campaign.crs]) if own and crs.parse(own).area_of_use]
+    usable = [_in_area_of_use(points, grids).any() for points in (as_given, swapped)]
+    if near_if_swapped.any() or usable == [False, True]:
+        raise InputError(
+            f"The axes look swapped: x is the easting or longitude, y the northing or latitude. {_IF_RIGHT}"
+        )
+    for other in filter(None, (crs.LONLAT, campaign.working_crs)):
+        if _near(crs.transform(xy, other, crs.LONLAT), known).any():
+            raise InputError(f"The coordinates fit the site in {crs.label(other)}, not in {crs.label(source)}. "
+                             "Set the sheet's crs.", field="crs")  # fmt: skip
+    if surveyed and np.isfinite(as_given).all():
+        lon, lat = as_given[0]
+        km = crs.GEOD.inv(lon, np.clip(lat, -90, 90), *surveyed[0].centroid.coords[0])[2] / 1000
+        raise InputError(
+            f"Read in {crs.label(source)}, no plot is near the study area or a flight: the first is at {lat:.4f}, "
+            f"{lon:.4f}, about {km:,.0f} km away. Check the CRS and its zone. {_IF_RIGHT}",
+            field="crs",
+        )
+    if not usable[0] and crs.parse(source).is_projected and _in_area_of_use(xy, grids, margin=0).all():
+        raise InputError(
+            f"The coordinates look like degrees. Set the sheet's crs to EPSG:4326. {_IF_RIGHT}", field="crs"
+        )
+
+
+def _near(lonlat: np.ndarray, boxes: np.ndarray, margin: float = NEAR_DEGREES) -> np.ndarray:
+    near = np.zeros(len(lonlat), bool)
+    for box in boxes:
+        near |= ((lonlat >= box[:2] - margin) & (lonlat <= box[2:] + margin)).all(axis=1)
+    return near
+
+
+def _in_area_of_use(lonlat: np.ndarray, grids: list[str], margin: float = AREA_OF_USE_MARGIN_DEGREES) -> np.ndarray:
+    inside = (np.abs(lonlat) <= (180, 90)).all(axis=1)
+    for grid in grids:
+        area = crs.parse(grid).area_of_use
+        if area and area.west < area.east:
+            inside &= _near(lonlat, np.array([area.bounds]), margin)
+    return inside

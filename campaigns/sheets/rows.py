@@ -1,0 +1,219 @@
+"""Parses a table's cells into what each row says about a plot, a visit, a sample and its measurements."""
+
+import datetime
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any
+
+import shapely
+
+from campaigns import units
+from campaigns.models import Measurement, Variable
+from campaigns.sheets import angles, dates, numbers
+from campaigns.sheets.columns import Columns, ValueColumns
+from campaigns.sheets.headers import split_unit
+from campaigns.sheets.options import DecimalMark, SheetOptions
+from campaigns.sheets.table import Cell, Problems, Table, text
+from retrieval.errors import InputError
+
+LENGTH_ROLES = {
+    "depth_top_cm": "cm",
+    "depth_bottom_cm": "cm",
+    "standing_water_cm": "cm",
+    "size_m": "m",
+    "accuracy_m": "m",
+}
+NUMBER_ROLES = ("x", "y", "subsamples", *LENGTH_ROLES)
+# In these a word such as NA is a name, not a missing value.
+TEXT_ROLES = ("plot", "sample", "replicate", "stratum", "group", "plot_notes", "conditions", "tide", "notes")
+BELOW_LIMIT_WORDS = {"nd", "n.d.", "bdl", "<lod", "<loq", "<dl", "<mdl", "lod", "未检出"}
+
+
+@dataclass
+class Reading:
+    """One value. `replicate` is empty where the sheet does not say which it is."""
+
+    variable: Variable
+    column: str
+    replicate: str
+    fields: dict[str, Any]
+
+
+@dataclass
+class Row:
+    """`said` holds the roles whose cells are filled in: an empty cell says nothing."""
+
+    number: int
+    said: dict[str, Any] = field(default_factory=dict)
+    geometry: shapely.Geometry | None = None
+    readings: list[Reading] = field(default_factory=list)
+
+    @property
+    def date(self) -> datetime.date | None:
+        return self.said.get("date")
+
+    @property
+    def layer(self) -> tuple[float | None, float | None]:
+        return self.said.get("depth_top_cm"), self.said.get("depth_bottom_cm")
+
+    @property
+    def label(self) -> str:
+        return str(self.said.get("sample", ""))
+
+
+def parse_rows(table: Table, columns: Columns, options: SheetOptions, time_zone: str, problems: Problems) -> list[Row]:
+    rows = [Row(number) for number, _ in table.rows]
+    marks = _decimal_marks(table, columns, options)
+
+    def each_cell(position: int, take: Callable[[Row, Cell], None], is_text: bool = False) -> None:
+        for row, cell in zip(rows, table.column(position), strict=True):
+            if text(cell) and (is_text or not numbers.is_missing(cell)):
+                try:
+                    take(row, cell)
+                except InputError as error:
+                    problems.add(row.number, table.header[position], str(error))
+                    row.said["unreadable"] = True
+
+    for role, position in columns.roles.items():
+        parse = _parser(role, table, position, options, marks.get(position), time_zone)
+        each_cell(position, partial(_say, role, parse), role in TEXT_ROLES)
+    for value in columns.values:
+        companions = {
+            name: dict(zip(map(id, rows), table.column(at), strict=True)) for name, at in value.companions.items()
+        }
+        for index, position in enumerate(value.positions):
+            each_cell(position, partial(_read_value, value, index, table.header[position], marks, companions))
+    for index, row in enumerate(rows):
+        _finish(row, table.geometries[index] if table.geometries else None, problems)
+    return [row for row in rows if (row.said or row.readings or row.geometry) and "unreadable" not in row.said]
+
+
+def _decimal_marks(table: Table, columns: Columns, options: SheetOptions) -> dict[int, DecimalMark | None]:
+    positions = [columns.roles[role] for role in NUMBER_ROLES if role in columns.roles]
+    positions += [position for value in columns.values for position in value.positions]
+    positions += [value.companions["limit"] for value in columns.values if "limit" in value.companions]
+    if options.decimal:
+        return dict.fromkeys(positions, options.decimal)
+    proven = {mark for position in positions for mark in numbers.marks_of(table.column(position))[0]}
+    marks = {}
+    for position in positions:
+        try:
+            marks[position] = numbers.decimal_mark(table.column(position), proven, table.delimiter)
+        except InputError as error:
+            raise InputError(f"column {table.header[position]!r}: {error}", field=error.field) from None
+    return marks
+
+
+def _parser(
+    role: str, table: Table, position: int, options: SheetOptions, mark: DecimalMark | None, time_zone: str
+) -> Callable[[Cell], Any]:
+    heading = table.header[position]
+    unit = split_unit(heading)[1].lower()
+    by = units.factor(unit, LENGTH_ROLES.get(role, "cm")) if unit in ("mm", "cm", "m", "in", "ft") else 1
+    if role == "date":
+        try:
+            order = options.date_order or dates.settle_order(table.column(position))
+        except InputError as error:
+            raise InputError(f"column {heading!r}: {error}", field=error.field) from None
+        return cache(lambda cell: dates.parse_date(cell, order, time_zone))
+    if role in ("x", "y"):
+        sign = -1 if unit.strip("° ") in ("w", "s", "west", "south") else 1
+        return partial(_coordinate, role, mark, sign)
+    if role in LENGTH_ROLES:
+        return lambda cell: units.scaled(_measure(cell, mark), by)
+    if role == "depth":
+        return lambda cell: [units.scaled(end, 1 if "cm" in text(cell) else by) for end in numbers.parse_range(cell)]
+    if role == "subsamples":
+        return partial(_count, mark)
+    return {"geometry": _wkt, "shape": lambda cell: text(cell).lower(), "plot": _code, "sample": _code}.get(role, text)
+
+
+def _say(role: str, parse: Callable[[Cell], Any], row: Row, cell: Cell) -> None:
+    row.said[role] = parse(cell)
+
+
+def _code(cell: Cell) -> str:
+    if isinstance(cell, datetime.date):
+        raise InputError(f"the spreadsheet has turned this code into a date ({text(cell)}). Retype it as text.")
+    return " ".join(text(cell).split())
+
+
+def _coordinate(axis: str, mark: DecimalMark | None, sign: int, cell: Cell) -> float:
+    """`sign` is −1 under a heading such as 'Longitude (°W)'."""
+    value = angles.parse_angle(cell, axis) if angles.is_angle(cell) else _measure(cell, mark)
+    return -abs(value) if sign < 0 else value
+
+
+def _measure(cell: Cell, mark: DecimalMark | None) -> float:
+    number = numbers.parse_number(cell, mark)
+    if number in numbers.MISSING_CODES:
+        raise InputError(f"{number:g} looks like a code for a missing value. Leave the cell empty instead.")
+    return number
+
+
+def _count(mark: DecimalMark | None, cell: Cell) -> int:
+    if (number := _measure(cell, mark)) % 1:
+        raise InputError(f"{number:g} is not a whole number.")
+    return int(number)
+
+
+def _wkt(cell: Cell) -> shapely.Geometry:
+    try:
+        return shapely.from_wkt(text(cell))
+    except (shapely.errors.ShapelyError, NotImplementedError):
+        raise InputError(f"'{text(cell)[:40]}' is not a geometry in WKT.") from None
+
+
+def _read_value(
+    value: ValueColumns,
+    index: int,
+    heading: str,
+    marks: dict[int, DecimalMark | None],
+    companions: dict[str, dict[int, Cell]],
+    row: Row,
+    cell: Cell,
+) -> None:
+    beside = {name: cells[id(row)] for name, cells in companions.items() if not numbers.is_missing(cells[id(row)])}
+    unit, limit = value.units[index], value.options.detection_limit
+    if "limit" in beside:
+        limit = _measure(beside["limit"], marks[value.companions["limit"]])
+    fields = _amount(cell, unit, limit, value.variable, marks[value.positions[index]])
+    if method := text(beside.get("method")) or value.options.method:
+        fields["method"] = method
+    if "review" in beside:
+        fields["review"] = text(beside["review"]).lower()
+        if fields["review"] not in Measurement.Review.values:
+            raise InputError(f"its review is '{fields['review']}', not one of {', '.join(Measurement.Review.values)}.")
+    replicate = row.said.get("replicate", "")
+    if replicate and len(value.positions) > 1:
+        replicate += f".{index + 1}"
+    row.readings.append(Reading(value.variable, heading, replicate, fields))
+
+
+def _amount(cell: Cell, unit: str, limit: float | None, variable: Variable, mark: DecimalMark | None) -> dict[str, Any]:
+    """A cell's value and detection limit, in the variable's unit."""
+    fields: dict[str, Any] = {}
+    if limit is not None:
+        fields["detection_limit"] = units.scaled(limit, units.factor(unit, variable.unit))
+    word = numbers.tidy(cell) if isinstance(cell, str) else ""
+    if word.lower().replace(" ", "") in BELOW_LIMIT_WORDS:
+        if limit is None:
+            raise InputError(f"'{word}' gives no detection limit. Write it like <0.05, or set detection_limit.")
+        return {**fields, "value": None}
+    if word.endswith("%"):
+        word, unit = word[:-1], "%"
+    number = _measure(word.lstrip("<≤= ") if word.startswith(("<", "≤")) else word or cell, mark)
+    amount = units.scaled(number, units.factor(unit, variable.unit))
+    return {"value": None, "detection_limit": amount} if word.startswith(("<", "≤")) else {**fields, "value": amount}
+
+
+def _finish(row: Row, geometry: shapely.Geometry | None, problems: Problems) -> None:
+    if "depth" in row.said:
+        row.said["depth_top_cm"], row.said["depth_bottom_cm"] = row.said.pop("depth")
+    x, y = row.said.pop("x", None), row.said.pop("y", None)
+    if (x is None) != (y is None) and "unreadable" not in row.said:
+        problems.add(row.number, "", "it has only one of its two coordinates.")
+        row.said["unreadable"] = True
+    point = None if x is None or y is None else shapely.Point(x, y)
+    row.geometry = row.said.pop("geometry", None) or point or geometry

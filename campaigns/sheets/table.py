@@ -1,0 +1,75 @@
+"""A sheet's content, whatever its format, and the problems found in it."""
+
+import datetime
+import unicodedata
+from dataclasses import dataclass, field
+
+import shapely
+
+from campaigns.spreadsheet import unescape
+from retrieval.errors import InputError
+
+MAX_BYTES = 100_000_000
+MAX_EXPANDED_BYTES = 500_000_000
+MAX_ROWS = 200_000
+MAX_COLUMNS = 2_000
+MAX_CELLS = 20_000_000
+MAX_PROBLEMS_SHOWN = 100
+
+Cell = str | float | datetime.date | None
+Line = tuple[int, list[Cell]]
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
+
+
+@dataclass
+class Table:
+    """`rows` carry the numbers that the user sees in their own program. Vector files add a geometry for each."""
+
+    header: list[str]
+    rows: list[Line]
+    geometries: list[shapely.Geometry | None] | None = None
+    crs: str = ""
+    delimiter: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    def column(self, position: int) -> list[Cell]:
+        return [cells[position] for _, cells in self.rows]
+
+
+def text(cell: Cell) -> str:
+    """A cell as it shows, without stray spaces. A workbook's 7.0 is the code 7."""
+    if cell is None:
+        return ""
+    if isinstance(cell, float):
+        return f"{cell:.15g}"
+    if isinstance(cell, datetime.date):
+        return cell.isoformat().removesuffix("T00:00:00")
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).translate(_INVISIBLE).replace("\xa0", " ")
+    return unescape(cell.strip()).replace("\r\n", "\n")
+
+
+def check_size(rows: int, columns: int) -> None:
+    for count, limit, what in ((rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns")):
+        if count > limit:
+            raise InputError(f"The sheet has more than {limit:,} {what}. Split it into several files.")
+    if rows * columns > MAX_CELLS:
+        raise InputError(f"The sheet has more than {MAX_CELLS:,} cells. Remove the columns that you do not import.")
+
+
+class Problems:
+    """Gathers everything that is wrong, so that the user can fix it in one go."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[int, str], None] = {}
+
+    def add(self, row: int, column: str, message: str) -> None:
+        self._found[row, f"row {row}{f', column {column!r}' if column else ''}: {message}"] = None
+
+    def raise_any(self) -> None:
+        messages = [message for _, message in sorted(self._found, key=lambda problem: problem[0])]
+        if len(messages) > MAX_PROBLEMS_SHOWN:
+            messages[MAX_PROBLEMS_SHOWN:] = [f"… and {len(messages) - MAX_PROBLEMS_SHOWN:,} more problems."]
+        if messages:
+            raise InputError(*messages)

@@ -1,0 +1,6 @@
+"""Changes that higher apps react to. Each is sent inside the transaction that made it, with the campaign locked."""
+
+from django.dispatch import Signal
+
+# Plots appeared, or their ground changed. Arguments: `campaign`, and `moved`, the changed plots' ids or None for all.
+plots_changed = Signal()

@@ -1,0 +1,100 @@
+"""Units as labs spell them, converted by Pint."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from typing import Any
+
+from retrieval.errors import InputError
+
+# Read as written, these would be milliseconds, megasiemens and the like, which no soil lab means.
+_CONDUCTANCE = {
+    "ms": "mS",
+    "us": "uS",
+    "μs": "uS",
+    "ds": "dS",
+    "mmho": "mS",
+    "mmhos": "mS",
+    "umhos": "uS",
+    "μmhos": "uS",
+}
+_WORDS = {"%": "percent", "pct": "percent", "‰": "permille", "fraction": "dimensionless", "cc": "milliliter"}
+_FACTOR = re.compile(r"(/?)\s*(100)?\s*([A-Za-zμ]+|%|‰)\^?(-?[1-4])?[\s*.·]*")
+_RATIO = re.compile(r"\(?\b(w/w|m/m|wt|v/v|vol)\b\.?\)?")
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+def _factors(text: str) -> list[tuple[str, int, int]] | None:
+    """(unit, power, multiple) for each factor of a text such as 'g kg-1', 'g/cm³' or 'g/100g'."""
+    plain = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-").replace("**", "^").strip()
+    plain = re.sub(r"\s+per\s+", "/", _RATIO.sub("", plain) if "%" in plain else plain).strip()
+    plain = re.sub(r"(?<=g) ?C\b", "", plain)  # 'kg C/m2' is kilograms
+    if len(plain) > 40 or _FACTOR.sub("", plain):
+        return None
+    return [
+        (
+            _CONDUCTANCE.get(name.lower(), _WORDS.get(name.lower(), name)),
+            int(power or 1) * (-1 if per else 1),
+            int(n or 1),
+        )
+        for per, n, name, power in _FACTOR.findall(plain)
+    ]
+
+
+@lru_cache(maxsize=256)
+def _quantity(text: str) -> Any:
+    """One of the unit, or None where Pint does not know it."""
+    import pint
+
+    if not (factors := _factors(text)):
+        return None
+    quantity = _registry().Quantity(1.0)
+    try:
+        for name, power, multiple in factors:
+            quantity = quantity * _registry().Quantity(float(multiple), name) ** power
+    except (pint.PintError, ValueError):
+        return None
+    return quantity
+
+
+def _ratio_of(text: str) -> str:
+    """What a pure number is a ratio of, where the unit says: g/kg and m³/m³ are both pure, and not the same."""
+    if said := _RATIO.search(text) if "%" in text else None:
+        return "[length] ** 3" if said[1].startswith("v") else "[mass]"
+    factors = _factors(text) or []
+    if len(factors) != 2 or not _quantity(text).dimensionless:
+        return ""
+    return str((_registry().Quantity(1.0, factors[0][0]) ** abs(factors[0][1])).dimensionality)
+
+
+def is_unit(text: str) -> bool:
+    return _quantity(text) is not None
+
+
+def is_per_area(text: str) -> bool:
+    return is_unit(text) and _quantity(text).check("[mass] / [area]")
+
+
+@lru_cache(maxsize=256)
+def factor(source: str, target: str) -> float:
+    """What a value in `source` is multiplied by to be in `target`. A unit that Pint lacks converts only to itself."""
+    if source.strip() == target.strip():
+        return 1.0
+    if not is_unit(source):
+        raise InputError(f"'{source}' is not a known unit. Write it like {target or 'the variable has it: with none'}.")
+    if is_unit(target) and _quantity(source).dimensionality == _quantity(target).dimensionality:
+        kinds = _ratio_of(source), _ratio_of(target)
+        if kinds[0] == kinds[1] or not all(kinds):
+            return float(f"{(_quantity(source) / _quantity(target)).to('').magnitude:.14g}")
+    raise InputError(f"{source} cannot be converted to {target or 'a number with no unit'}. Check the unit.")
+
+
+def scaled(value: float, by: float) -> float:
+    """Without the binary noise of the product: 1.1% is 11 g/kg, not 11.000000000000002."""
+    return value if by == 1 else float(f"{value * by:.15g}")

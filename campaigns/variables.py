@@ -1,0 +1,35 @@
+"""The variables that every campaign starts with."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    """`headers` are the column names that suggest it, in lower case and without spaces or punctuation."""
+
+    key: str
+    name: str
+    unit: str
+    plausible: tuple[float, float]
+    headers: tuple[str, ...] = ()
+    in_soil: bool = True
+    is_stock: bool = False
+
+
+BUILT_IN = {
+    variable.key: variable
+    for variable in [
+        BuiltIn("lai", "Leaf area index", "m2/m2", (0, 12), ("叶面积指数",), in_soil=False),
+        BuiltIn("soc", "Soil organic carbon", "g/kg", (0, 600), ("organiccarbon", "oc", "corg", "有机碳")),
+        BuiltIn("bulk_density", "Bulk density", "g/cm3", (0.02, 2.2), ("bd", "drybulkdensity", "dbd", "容重")),
+        BuiltIn("coarse_fraction", "Coarse fraction by volume", "%", (0, 95), ("coarsefragments",)),
+        BuiltIn("socd", "Soil carbon density", "kg/m2", (0, 200), ("socstock",), is_stock=True),
+        BuiltIn("ec", "Conductivity, 1:5 extract", "dS/m", (0, 60), ("ec15",)),
+        BuiltIn("ece", "Conductivity, saturated paste", "dS/m", (0, 250)),
+        BuiltIn("ssc", "Soil salt content", "%", (0, 40), ("saltcontent", "含盐量", "全盐")),
+        BuiltIn(
+            "biomass", "Above-ground biomass", "g/m2", (0, 150_000), ("agb", "生物量"), in_soil=False, is_stock=True
+        ),
+        BuiltIn("canopy_height", "Canopy height", "m", (0, 120), ("plantheight", "株高"), in_soil=False),
+    ]
+}

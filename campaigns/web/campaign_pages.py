@@ -1,0 +1,145 @@
+"""Creating a campaign, and its settings, study area, members and variables."""
+
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from campaigns import access, geometry
+from campaigns.access import Action
+from campaigns.models import Campaign, Membership, Role, Variable
+from campaigns.services import campaigns, imports, people, records
+from campaigns.web.forms import Form, RecordForm
+from campaigns.web.overview import map_settings
+from campaigns.web.pages import Page, campaign_page
+from retrieval.errors import InputError
+
+
+class CampaignForm(RecordForm):
+    folded = ("slug", "crs", "time_zone", "max_days_apart", "bulk_density_of")
+
+    class Meta:
+        model = Campaign
+        fields = [
+            *("name", "description", "footprint_shape", "footprint_size_m"),
+            *("slug", "crs", "time_zone", "max_days_apart", "bulk_density_of"),
+        ]
+        widgets = {"crs": forms.TextInput}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["slug"].required = False
+        # Scripts and manifests find a campaign by it.
+        self.fields["slug"].disabled = self.instance.pk is not None
+
+
+class StudyAreaForm(Form):
+    drawn = forms.CharField(required=False, widget=forms.HiddenInput(attrs={"data-drawing": "area"}))
+    file = forms.FileField(
+        required=False, label="Or upload polygons", help_text="GeoJSON, GeoPackage, zipped shapefile, KML or KMZ."
+    )
+    version = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class MemberForm(Form):
+    username = forms.CharField(max_length=150)
+    role = forms.ChoiceField(
+        choices=Role,
+        initial=Role.FIELD,
+        help_text="Viewers look. Field members also enter data. Analysts also run models. Admins also add flights.",
+    )
+    is_new = forms.BooleanField(required=False, label="Create this account")
+
+
+class VariableForm(RecordForm):
+    class Meta:
+        model = Variable
+        fields = ["name", "key", "unit", "plausible_min", "plausible_max", "is_stock"]
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    plots = Count("plots", filter=Q(plots__deleted_at__isnull=True))
+    visible = access.visible_to(request.user, Campaign).defer("study_area").annotate(plot_count=plots)
+    return Page(request, None).render("campaigns/home.html", campaigns=visible.order_by("name"))
+
+
+def new_campaign(request: HttpRequest) -> HttpResponse:
+    page = Page(request, None)
+    form = CampaignForm(**page.posted)
+    return page.form(form, lambda form: campaigns.create_campaign(page.user, form.values()), title="New campaign")
+
+
+@campaign_page()
+def settings(page: Page) -> HttpResponse:
+    return page.render("campaigns/settings.html", members=page.campaign.memberships.select_related("user"))
+
+
+@campaign_page(Action.MANAGE)
+def edit_campaign(page: Page) -> HttpResponse:
+    def save(form: CampaignForm) -> str:
+        campaigns.update_campaign(page.user, page.campaign, form.values(), form.cleaned_data["version"])
+        return _settings_url(page)
+
+    return page.form(CampaignForm(**page.posted, instance=page.campaign), save, title="Edit the campaign")
+
+
+@campaign_page(Action.MANAGE)
+def study_area(page: Page) -> HttpResponse:
+    def save(form: StudyAreaForm) -> Campaign:
+        upload, drawn = form.cleaned_data["file"], form.cleaned_data["drawn"]
+        if upload:
+            area = imports.read_area(Path(upload.temporary_file_path()), upload.name, page.campaign.crs)
+        elif drawn:
+            shapes = geometry.from_geojson(drawn)
+            area = None if shapes.is_empty else geometry.as_area([shapes])
+        else:
+            raise InputError("Draw a polygon on the map, or choose a file.")
+        return campaigns.update_campaign(page.user, page.campaign, {"study_area": area}, form.cleaned_data["version"])
+
+    form = StudyAreaForm(**page.posted, initial={"version": page.campaign.version})
+    return page.form(form, save, "campaigns/study_area.html", title="Study area", map=map_settings(page.campaign))
+
+
+@campaign_page(Action.MANAGE)
+def set_member(page: Page) -> HttpResponse:
+    def save(form: MemberForm) -> str:
+        username, role = form.cleaned_data["username"], form.cleaned_data["role"]
+        if form.cleaned_data.get("is_new"):
+            password = people.add_new_member(page.user, page.campaign, username, role)
+            messages.success(page.request, f"{username} can sign in with the password {password}. It is shown once.")
+        else:
+            people.set_member(page.user, page.campaign, username, role)
+        return _settings_url(page)
+
+    form = MemberForm(**page.posted, initial=page.request.GET.dict())
+    if not page.user.is_superuser:
+        del form.fields["is_new"]
+    return page.form(form, save, title="Add a member, or change a role")
+
+
+@require_POST
+@campaign_page(Action.MANAGE)
+def remove_member(page: Page, pk: int) -> HttpResponse:
+    membership = page.find(Membership, pk)
+    then = "home" if membership.user == page.user else _settings_url(page)
+    return page.act(lambda: people.remove_member(page.user, membership), then, f"{membership.user} is removed.")
+
+
+@campaign_page(Action.RECORD)
+def edit_variable(page: Page, pk: int | None = None) -> HttpResponse:
+    variable = page.find(Variable, pk) if pk else Variable(campaign=page.campaign)
+
+    def save(form: VariableForm) -> str:
+        records.save_variable(page.user, variable, form.values(), form.cleaned_data["version"])
+        return _settings_url(page)
+
+    return page.form(VariableForm(**page.posted, instance=variable), save, title=variable.name or "New variable")
+
+
+def _settings_url(page: Page) -> str:
+    return reverse("settings", args=[page.campaign.slug])

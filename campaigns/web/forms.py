@@ -1,0 +1,92 @@
+"""What all forms share. They parse; the services validate."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django import forms
+from django.forms.renderers import TemplatesSetting
+
+from campaigns.merging import shown
+from campaigns.services.writing import Outdated
+from retrieval.errors import InputError
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "forms/form.html"
+    field_template_name = "forms/field.html"
+
+
+class DateInput(forms.DateInput):
+    input_type = "date"
+
+
+class _FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class FilesField(forms.FileField):
+    widget = _FilesInput
+
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        clean_one = super().clean
+        return [upload for own in data or [None] if (upload := clean_one(own))]
+
+
+class Folding(forms.BaseForm):
+    """Fields named in `folded` are tucked under `folded_title` unless one has an error."""
+
+    folded: tuple[str, ...] = ()
+    folded_title = "More"
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, label_suffix="", **kwargs)
+
+    def main_fields(self) -> Iterator[forms.BoundField]:
+        return (field for field in self.visible_fields() if field.name not in self.folded)
+
+    def folded_fields(self) -> list[forms.BoundField]:
+        return [field for field in self.visible_fields() if field.name in self.folded]
+
+    def is_unfolded(self) -> bool:
+        return any(field.errors for field in self.folded_fields())
+
+    def refuse(self, error: InputError) -> None:
+        """Show a service's refusal beside the field that it is about."""
+        visible = {field.name for field in self.visible_fields()}
+        self.add_error(error.field if error.field in visible else None, list(error.problems))  # type: ignore[arg-type]
+
+
+class Form(Folding, forms.Form):
+    pass
+
+
+class RecordForm(Folding, forms.ModelForm):
+    """Carries the version that the editor saw, so that a second editor gets a conflict."""
+
+    version = forms.IntegerField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["version"] = self.instance.version
+        self.fields["version"].required = self.instance.pk is not None
+        for field in self.fields.values():
+            if isinstance(field, forms.DateField):
+                field.widget, field.input_formats = DateInput(format="%Y-%m-%d"), ["%Y-%m-%d"]
+
+    def _post_clean(self) -> None:
+        """The instance is left alone: the service applies the values to the stored record, under its lock."""
+
+    def values(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in self._meta.fields or ()}
+
+    def refuse(self, error: InputError) -> None:
+        super().refuse(error)
+        if isinstance(error, Outdated):
+            # What was typed stays, beside what the other person saved. Saving again is then a decision.
+            self.instance.refresh_from_db()
+            self.add_error(None, "Compare the marked fields, then save again to keep yours.")
+            for name, typed in self.values().items():
+                if name in self.fields and typed != getattr(self.instance, name):
+                    self.add_error(name, f"It is now {shown(getattr(self.instance, name))}.")
+            self.data = self.data.copy()  # type: ignore[attr-defined]
+            self.data["version"] = self.instance.version  # type: ignore[index]

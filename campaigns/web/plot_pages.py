@@ -1,0 +1,139 @@
+"""Plots and their visits."""
+
+import json
+from typing import Any
+
+import django_filters
+import django_tables2 as tables
+import shapely
+from django import forms
+from django.contrib.gis.geos import GEOSGeometry
+from django.db.models import Count, OuterRef, Subquery
+from django.http import HttpResponse
+
+from campaigns import geometry
+from campaigns.access import Action
+from campaigns.models import Plot, Sample, Visit
+from campaigns.observations import observe, with_position
+from campaigns.services import records
+from campaigns.sheets import angles, numbers, placing
+from campaigns.web import slots
+from campaigns.web.forms import RecordForm
+from campaigns.web.lists import Number, Search
+from campaigns.web.overview import map_settings
+from campaigns.web.pages import Page, campaign_page
+from retrieval import crs
+from retrieval.errors import InputError
+
+
+class PlotTable(tables.Table):
+    code = tables.Column(linkify=True)
+    stratum = tables.Column()
+    group = tables.Column()
+    lat = Number("Latitude", digits=8)
+    lon = Number("Longitude", digits=8)
+    accuracy_m = Number("Accuracy (m)")
+    sample_count = Number("Samples")
+
+
+class PlotFilters(django_filters.FilterSet):
+    q = Search("code", "stratum", "group", "notes")
+    stratum = django_filters.CharFilter(lookup_expr="iexact", label="Stratum")
+
+
+class PlotForm(RecordForm):
+    y = forms.CharField(required=False, label="Latitude, or northing", widget=forms.TextInput({"data-axis": "y"}))
+    x = forms.CharField(required=False, label="Longitude, or easting", widget=forms.TextInput({"data-axis": "x"}))
+    crs = forms.CharField(label="CRS of the position", initial=crs.LONLAT, widget=forms.TextInput({"data-axis": "crs"}))
+    outline = forms.CharField(required=False, widget=forms.HiddenInput({"data-drawing": "plot"}))
+    is_far = forms.BooleanField(required=False, label="The position is right, however far from the site")
+    field_order = ["code", "y", "x", "stratum"]
+    folded = ("crs", "shape", "size_m", "accuracy_m", "group", "notes", "is_far")
+
+    class Meta:
+        model = Plot
+        fields = ["code", "stratum", "shape", "size_m", "accuracy_m", "group", "notes"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk and self.instance.geometry.dims:
+            self.initial["outline"] = json.dumps(geometry.to_geojson(self.instance.geometry))
+        elif self.instance.pk:
+            self.initial |= {"x": f"{self.instance.geometry.x:.8f}", "y": f"{self.instance.geometry.y:.8f}"}
+
+    def position(self) -> dict[str, GEOSGeometry]:
+        """Nothing if it was not touched, so that showing it rounded does not move the plot."""
+        if self.instance.pk and not {"x", "y", "crs", "outline"} & set(self.changed_data):
+            return {}
+        data = self.cleaned_data
+        if data["x"] or data["y"] or not data["outline"]:
+            drawn, source = shapely.Point(self._coordinate("x"), self._coordinate("y")), crs.normalise(data["crs"])
+        else:
+            drawn, source = geometry.from_geojson(data["outline"]), crs.LONLAT
+        return {"geometry": placing.place_one(drawn, source, self.instance.campaign, check=not data["is_far"])}
+
+    def _coordinate(self, axis: str) -> float:
+        word = self.cleaned_data[axis]
+        try:
+            if not word:
+                raise InputError("Type the position, or place the plot on the map.")
+            return angles.parse_angle(word, axis) if angles.is_angle(word) else numbers.parse_typed(word)
+        except InputError as error:
+            raise InputError(*error.problems, field=axis) from None
+
+
+class VisitForm(RecordForm):
+    class Meta:
+        model = Visit
+        fields = ["date", "conditions", "tide", "standing_water_cm"]
+
+
+@campaign_page()
+def plot_list(page: Page) -> HttpResponse:
+    samples = Sample.objects.filter(plot=OuterRef("pk")).order_by().values("plot").annotate(n=Count("pk")).values("n")
+    plots = with_position(page.campaign.plots.all()).annotate(sample_count=Subquery(samples))
+    return page.list(PlotTable, PlotFilters(page.request.GET, plots), "campaigns/plots.html")
+
+
+@campaign_page()
+def plot_page(page: Page, pk: int) -> HttpResponse:
+    plot = page.find(Plot, pk)
+    observations = observe(page.campaign, plot=plot)
+    samples = plot.samples.in_bulk()
+    variables = [own for own in observations.variables if any(own.key in row.values for row in observations.rows)]
+    ground = crs.reproject(geometry.footprints(page.campaign, [plot])[0], page.campaign.working_crs, crs.LONLAT)
+    return page.render(
+        "campaigns/plot.html",
+        plot=plot,
+        shape=geometry.shape_of(page.campaign, plot),
+        variables=variables,
+        rows=[
+            (samples[row.sample_id], [row.values.get(own.key) for own in variables])
+            for row in observations.rows
+            if row.sample_id
+        ],
+        panels=[panel(plot) for panel in slots.PLOT_PANELS],
+        map=map_settings(page.campaign, plots=None, bounds=ground.bounds, outline=ground.__geo_interface__, bare=True),
+    )
+
+
+@campaign_page(Action.RECORD)
+def edit_plot(page: Page, pk: int | None = None) -> HttpResponse:
+    plot = page.find(Plot, pk) if pk else Plot(campaign=page.campaign)
+
+    def save(form: PlotForm) -> Plot:
+        return records.save_plot(page.user, plot, form.values() | form.position(), form.cleaned_data["version"])
+
+    form, title = PlotForm(**page.posted, instance=plot), f"Edit plot {plot.code}" if pk else "New plot"
+    return page.form(form, save, "map_form.html", title=title, map=map_settings(page.campaign, bare=True))
+
+
+@campaign_page(Action.RECORD)
+def edit_visit(page: Page, plot_pk: int | None = None, pk: int | None = None) -> HttpResponse:
+    visit = page.find(Visit, pk) if pk else Visit(campaign=page.campaign, plot=page.find(Plot, plot_pk or 0))
+
+    def save(form: VisitForm) -> Visit:
+        values = form.values() | {"plot": visit.plot}
+        return records.save_visit(page.user, visit, values, form.cleaned_data["version"])
+
+    return page.form(VisitForm(**page.posted, instance=visit), save, title=f"Visit to plot {visit.plot.code}")

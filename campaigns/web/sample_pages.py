@@ -1,0 +1,141 @@
+"""Samples and their measurements."""
+
+import re
+from typing import Any
+
+import django_filters
+import django_tables2 as tables
+from django import forms
+from django.db.models import Prefetch
+from django.http import HttpResponse
+
+from campaigns.access import Action
+from campaigns.models import Measurement, Plot, Sample, Variable
+from campaigns.observations import observe
+from campaigns.services import records
+from campaigns.services.records import Entry
+from campaigns.sheets import numbers
+from campaigns.web.forms import DateInput, RecordForm
+from campaigns.web.lists import Search
+from campaigns.web.overview import variables_in_use
+from campaigns.web.pages import Page, campaign_page
+from campaigns.web.tags import unit
+from retrieval.errors import InputError
+
+FIRST_VARIABLES = ("lai", "soc", "bulk_density", "ssc")
+
+
+class SampleTable(tables.Table):
+    id = tables.Column("Sample", linkify=True)
+    label = tables.Column()
+    plot = tables.Column(accessor="plot__code")
+    date = tables.DateColumn()
+    layer = tables.Column(order_by="depth_top_cm")
+    measurements = tables.Column("Values", orderable=False, empty_values=())
+
+    def render_id(self, value: int) -> str:
+        return f"#{value}"
+
+    def render_measurements(self, record: Sample) -> str:
+        values: dict[Variable, list[str]] = {}
+        for own in record.measurements.all():
+            if own.review != Measurement.Review.REJECTED:
+                values.setdefault(own.variable, []).append(own.written)
+        listed = (f"{variable.key} {', '.join(own)} {unit(variable.unit)}".strip() for variable, own in values.items())
+        return " · ".join(listed) or "waiting"
+
+
+class SampleFilters(django_filters.FilterSet):
+    q = Search("label", "plot__code", "plot__stratum", "notes")
+    after = django_filters.DateFilter("date", "gte", label="From", widget=DateInput)
+    before = django_filters.DateFilter("date", "lte", label="To", widget=DateInput)
+
+
+class ReplicatesField(forms.CharField):
+    """'2.1 2.4 <0.05' as (value, detection limit) pairs."""
+
+    def clean(self, value: Any) -> list[tuple[float | None, float | None]]:
+        words = re.findall(r"<?[^\s;<]+", re.sub(r"<\s+", "<", super().clean(value)).replace(", ", " "))
+        try:
+            typed = [(word.startswith("<"), numbers.parse_typed(word.removeprefix("<"))) for word in words]
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from None
+        return [(None, number) if is_limit else (number, None) for is_limit, number in typed]
+
+
+class SampleForm(RecordForm):
+    folded_title = "Other variables and details"
+
+    class Meta:
+        model = Sample
+        fields = ["date", "label", "depth_top_cm", "depth_bottom_cm", "subsamples", "notes"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        campaign = self.instance.campaign
+        self.variables = {f"value_{variable.key}": variable for variable in campaign.variables.all()}
+        usual = [own.key for own in variables_in_use(campaign) if own.key != "socd"] or FIRST_VARIABLES
+        for name, variable in self.variables.items():
+            hint = "Add values" if self.instance.pk else "Replicates, apart by spaces"
+            widget = forms.TextInput({"placeholder": hint, "autocomplete": "off"})
+            self.fields[name] = ReplicatesField(
+                required=False, label=unit(str(variable)), widget=widget, max_length=1000
+            )
+        self.folded = ("subsamples", "notes", *(name for name, own in self.variables.items() if own.key not in usual))
+
+    def entries(self) -> list[Entry]:
+        return [Entry(variable, self.cleaned_data[name]) for name, variable in self.variables.items()]
+
+
+class MeasurementForm(RecordForm):
+    class Meta:
+        model = Measurement
+        fields = ["value", "detection_limit", "replicate", "method", "review"]
+        help_texts = {
+            "value": "Leave it empty for a result below the detection limit.",
+            "review": "A rejected value stays on record, and leaves the training table.",
+        }
+
+
+@campaign_page()
+def sample_list(page: Page) -> HttpResponse:
+    values = Prefetch("measurements", Measurement.objects.select_related("variable"))
+    samples = page.campaign.samples.select_related("plot").defer("plot__geometry").prefetch_related(values)
+    return page.list(SampleTable, SampleFilters(page.request.GET, samples), "campaigns/samples.html")
+
+
+@campaign_page()
+def sample_page(page: Page, pk: int) -> HttpResponse:
+    sample = page.find(Sample, pk)
+    observations = observe(page.campaign, plot=sample.plot)
+    row = next(row for row in observations.rows if row.sample_id == sample.pk)
+    return page.render(
+        "campaigns/sample.html",
+        sample=sample,
+        row=row,
+        means=[(own, row.values.get(own.key), row.gaps.get(own.key)) for own in observations.variables],
+        measurements=sample.measurements.select_related("variable").order_by("variable", "pk"),
+    )
+
+
+@campaign_page(Action.RECORD)
+def edit_sample(page: Page, plot_pk: int | None = None, pk: int | None = None) -> HttpResponse:
+    sample = page.find(Sample, pk) if pk else Sample(campaign=page.campaign, plot=page.find(Plot, plot_pk or 0))
+
+    def save(form: SampleForm) -> Sample:
+        values = form.values() | {"plot": sample.plot}
+        return records.save_sample(page.user, sample, values, form.cleaned_data["version"], form.entries())
+
+    title = f"Edit {str(sample).replace('Sample', 'sample', 1)}" if pk else f"New sample at plot {sample.plot.code}"
+    return page.form(SampleForm(**page.posted, instance=sample), save, title=title)
+
+
+@campaign_page(Action.RECORD)
+def edit_measurement(page: Page, pk: int) -> HttpResponse:
+    measurement = page.find(Measurement, pk)
+
+    def save(form: MeasurementForm) -> Measurement:
+        return records.save_measurement(page.user, measurement, form.values(), form.cleaned_data["version"])
+
+    title = f"{unit(str(measurement.variable))} of {str(measurement.sample).replace('Sample', 'sample', 1)}"
+    return page.form(MeasurementForm(**page.posted, instance=measurement), save, title=title)

@@ -1,0 +1,45 @@
+"""Template filters, available in every template."""
+
+import math
+
+from django import forms, template
+from django.utils.safestring import SafeString
+
+register = template.Library()
+
+
+@register.filter
+def figure(value: float | None, digits: int = 3) -> str:
+    """A number to a few significant digits, never with an exponent or a rounded-off whole part."""
+    if not isinstance(value, int | float) or math.isnan(value):
+        return "–"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
+    text = f"{value:,.{min(decimals, 12)}f}"
+    return (text.rstrip("0").rstrip(".") if decimals else text).replace("-", "−")
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return f"{share:.0%}" if isinstance(share, int | float) else "–"
+
+
+@register.filter
+def area(square_metres: float) -> str:
+    return f"{figure(square_metres / 1e4)} ha" if square_metres >= 1e4 else f"{figure(square_metres)} m²"
+
+
+@register.filter
+def unit(text: str) -> str:
+    """'g/cm3' as 'g/cm³'."""
+    return text.replace("m2", "m²").replace("m3", "m³")
+
+
+@register.filter
+def control(field: forms.BoundField) -> SafeString:
+    """A form field's widget, with Bootstrap's class for its kind."""
+    widget = field.field.widget
+    kind = "form-select" if isinstance(widget, forms.Select) else "form-control"
+    if isinstance(widget, forms.CheckboxInput | forms.RadioSelect):
+        kind = "form-check-input" if isinstance(widget, forms.CheckboxInput) else "choices"
+    rows = {"rows": str(min(3, int(widget.attrs["rows"])))} if isinstance(widget, forms.Textarea) else {}
+    return field.as_widget(attrs={"class": kind + (" is-invalid" if field.errors else ""), **rows})

@@ -1,0 +1,36 @@
+"""A manifest's flights have no names, so they are known again by their files, their source and their date."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from campaigns.merging import plain
+from campaigns.models import Campaign
+from sensors.models import Flight
+from sensors.services import Given
+
+Wanted = tuple[dict[str, Any], list[Given]]
+
+
+def match_flights(campaign: Campaign, wanted: Sequence[Wanted]) -> list[Flight]:
+    """The stored flight that each entry is, or else a new, unsaved one. The closest pairs are matched first."""
+    stored = list(Flight.with_trash.filter(campaign=campaign).prefetch_related("files__file"))
+    pairs = [(_likeness(entry, flight), at, flight) for at, entry in enumerate(wanted) for flight in stored]
+    matched: dict[int, Flight] = {}
+    for likeness, at, flight in sorted(pairs, key=lambda pair: -pair[0]):
+        if likeness and at not in matched and flight not in matched.values():
+            matched[at] = flight
+    return [matched.get(at) or Flight(campaign=campaign) for at in range(len(wanted))]
+
+
+def _likeness(entry: Wanted, flight: Flight) -> float:
+    said, files = entry
+    known = flight.from_file.get("files") or [(own.file.name, own.file.sha256) for own in flight.files.all()]
+    same_content = bool({sha for _, sha in known} & {file.sha256 for file in files})
+    same_name = bool({name for name, _ in known} & {file.name for file in files})
+    same_source, same_date = (
+        plain(said[key]) in (flight.from_file.get(key, ...), plain(getattr(flight, key))) for key in ("source", "date")
+    )
+    # A file overwritten by the next flight's has the same name, but another content and another date.
+    if (same_content and (same_source or same_date)) or (same_name and same_source and same_date):
+        return same_content + same_name + same_source + same_date - 0.5 * bool(flight.deleted_at)
+    return 0

@@ -1,0 +1,164 @@
+"""Loads a manifest, all or nothing, through the services that the pages use."""
+
+import datetime
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.db import connection
+
+from campaigns import merging
+from campaigns.access import Action, Actor
+from campaigns.models import Campaign, Record
+from campaigns.models.files import checksum
+from campaigns.services import campaigns, imports
+from campaigns.services.writing import changing
+from campaigns.sheets.changes import Claims
+from campaigns.sheets.formats.ogr import as_one_file
+from campaigns.sheets.options import SheetOptions
+from exchange import manifest as manifests
+from exchange.flight_matching import match_flights
+from exchange.manifest import FlightEntry, Manifest, find_files
+from jobs.storage import storing
+from retrieval.errors import Conflict, InputError
+from retrieval.raster.arranging import Reading
+from sensors.extraction import footprint_question
+from sensors.models import Flight
+from sensors.services import Given, save_flight
+
+CAMPAIGN_KEYS = ("name", "description", "simulated", "crs", "time_zone", "max_days_apart", "bulk_density_of")
+
+
+@dataclass
+class Loaded:
+    campaign: Campaign
+    flights: list[Flight] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def load(actor: Actor, path: Path) -> Loaded:
+    path = path / "campaign.toml" if path.is_dir() else path
+    with _at(str(path)), storing():
+        manifest = manifests.read(path)
+        with connection.cursor() as cursor:  # Two loads of a campaign that does not exist yet take turns too.
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"load {manifest.slug}"])
+        loaded = _load_campaign(actor, manifest, path.parent)
+        # Flights first: the sheets' positions are checked against them.
+        _load_flights(actor, loaded, manifest.flights, path.parent)
+        _load_sheets(actor, loaded, manifest, path.parent)
+        loaded.campaign.refresh_from_db()
+        _check_footprints(loaded)
+    return loaded
+
+
+@contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise error.within(
+            f"{place}: {error.field}" if error.field and error.field not in str(error) else place
+        ) from None
+
+
+def _news(record: Record, said: Mapping[str, Any]) -> dict[str, Any]:
+    """What to write: the file's changes, and the memory of what it said."""
+    defaults = {name: [record._meta.get_field(name).get_default(), None] for name in said}  # type: ignore[union-attr]
+    merge = merging.merge(record, said, defaults)
+    if merge.conflicts:
+        raise Conflict(*(merging.describe_conflict(record, *conflict) for conflict in merge.conflicts.items()))
+    return {**merge.changes, "from_file": record.from_file}
+
+
+def _load_campaign(actor: Actor, manifest: Manifest, folder: Path) -> Loaded:
+    stored = Campaign.objects.filter(slug=manifest.slug).first()
+    said = {key: getattr(manifest, key) for key in CAMPAIGN_KEYS if key in manifest.model_fields_set}
+    if manifest.footprint:
+        said |= {"footprint_shape": manifest.footprint.shape, "footprint_size_m": manifest.footprint.size_m}
+    if manifest.study_area:
+        with _at("study_area"), as_one_file(*find_files(folder, manifest.study_area)[0]) as (path, name):
+            said["study_area"] = imports.read_area(path, name, manifest.crs)
+    said = campaigns.cleaned(said)
+    if stored is None:
+        values = {**_news(Campaign(), said), "slug": manifest.slug}
+        return Loaded(campaigns.create_campaign(actor, values), changes=["The campaign is new."])
+    with changing(actor, stored, Action.MANAGE) as stored:
+        news = _news(stored, said)
+        changes = [f"The campaign's {name} changed." for name in news if name != "from_file"]
+        return Loaded(campaigns.update_campaign(actor, stored, news, None), changes=changes)
+
+
+def _load_flights(actor: Actor, loaded: Loaded, entries: list[FlightEntry], folder: Path) -> None:
+    wanted = []
+    for number, entry in enumerate(entries, start=1):
+        with _at(f"flights #{number}"):
+            patterns = [entry.files] if isinstance(entry.files, str) else entry.files
+            found = dict.fromkeys(file for pattern in patterns for file in find_files(folder, pattern))
+            wanted.append(
+                (_said_of_flight(entry, loaded.campaign), [Given(*file, checksum(file[0])) for file in found])
+            )
+    for number, ((said, files), flight) in enumerate(
+        zip(wanted, match_flights(loaded.campaign, wanted), strict=True), 1
+    ):
+        with _at(f"flights #{number}"):
+            if flight.deleted_at:
+                loaded.notes.append(f"The flight {flight} is in the trash, and stays there.")
+                continue
+            news = _news(flight, said)
+            # Files count as changed only if they differ from what the manifest last named.
+            listed = [[file.name, file.sha256] for file in files]
+            has_new_files = [sha for _, sha in news["from_file"].get("files", [])] != [sha for _, sha in listed]
+            news["from_file"]["files"] = listed
+            is_new, is_changed = flight.pk is None, has_new_files or len(news) > 1
+            loaded.flights.append(save_flight(actor, flight, news, None, files if has_new_files else ()))
+            if is_changed:
+                loaded.changes.append(f"The flight {loaded.flights[-1]} is {'new' if is_new else 'corrected'}.")
+
+
+def _said_of_flight(entry: FlightEntry, campaign: Campaign) -> dict[str, Any]:
+    day = entry.date
+    if isinstance(day, datetime.datetime):
+        day = (
+            day.astimezone(ZoneInfo(campaign.time_zone)) if day.tzinfo and campaign.time_zone != "UTC" else day
+        ).date()
+    return {
+        "sensor": entry.sensor,
+        "source": entry.source or entry.sensor,
+        "date": day,
+        "max_days_apart": entry.max_days_apart,
+        "reading": entry.model_dump(mode="json", include=set(Reading.model_fields), exclude_defaults=True),
+    }
+
+
+def _load_sheets(actor: Actor, loaded: Loaded, manifest: Manifest, folder: Path) -> None:
+    claims: Claims = {}
+    for number, entry in enumerate(manifest.sheets, start=1):
+        options = SheetOptions(**entry.model_dump(exclude={"file"}))
+        with _at(f"sheets #{number}"):
+            files = find_files(folder, entry.file)
+        for file in files:
+            with _at(file[1]), as_one_file(*file) as (path, name):
+                plan, record = imports.import_sheet(actor, loaded.campaign, path, name, options, claims)
+            loaded.notes += [f"{name}: {note}" for note in plan.changes.notes]
+            if record:
+                loaded.changes.append(f"{name}: {record.outcome}.")
+            if record and entry.values is None and plan.unread_columns:
+                loaded.notes.append(
+                    f"{name}: not imported, as no values key names them: {', '.join(plan.unread_columns)}."
+                )
+
+
+def _check_footprints(loaded: Loaded) -> None:
+    campaign = loaded.campaign
+    if campaign.footprint_shape:
+        return
+    for flight in loaded.flights:
+        question = footprint_question(flight)
+        if question and any(
+            not geometry.dims for geometry in campaign.plots.filter(shape="").values_list("geometry", flat=True)
+        ):
+            raise InputError(f'{flight}: {question}, like footprint = {{ shape = "square", size_m = 1 }}.')

@@ -1,0 +1,69 @@
+"""campaign.toml: its keys, and the files that it names."""
+
+import datetime
+import glob
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, FiniteFloat
+
+from campaigns.sheets.options import SheetOptions, Strict, parse_options
+from retrieval.errors import InputError
+from retrieval.raster.arranging import Reading
+
+
+class Footprint(Strict):
+    shape: Literal["point", "square", "circle"]
+    size_m: FiniteFloat | None = None
+
+
+class SheetEntry(SheetOptions):
+    file: str
+
+
+class FlightEntry(Reading):
+    sensor: str
+    source: str = ""
+    date: datetime.datetime | datetime.date | None = Field(None, union_mode="smart")
+    max_days_apart: int | None = None
+    files: str | Annotated[list[str], Field(min_length=1)]
+
+
+class Manifest(Strict):
+    name: str
+    slug: str
+    description: str = ""
+    simulated: bool = False
+    crs: str = ""
+    time_zone: str = "UTC"
+    study_area: str = ""
+    max_days_apart: int = 14
+    footprint: Footprint | None = None
+    bulk_density_of: Literal["", "fine-earth", "whole-soil"] = ""
+    sheets: list[SheetEntry] = []
+    flights: list[FlightEntry] = []
+
+
+def read(path: Path) -> Manifest:
+    try:
+        return parse_options(Manifest, tomllib.loads(path.read_text("utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}.") from None
+    except UnicodeError:
+        raise InputError("is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"is not valid TOML: {error}.") from None
+
+
+def find_files(folder: Path, pattern: str) -> list[tuple[Path, str]]:
+    """The files that a path or a glob names, each with its name relative to the manifest."""
+    names = [pattern] if (folder / pattern).exists() else sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
+    found = [(folder / name, os.path.normpath(name)) for name in names if (folder / name).is_file()]
+    if not found:
+        raise InputError(f"there is no file '{pattern}' in {folder}. Paths are relative to the manifest.")
+    for path, name in found:
+        if not os.access(path, os.R_OK):
+            raise InputError(f"{name} cannot be read: permission denied.")
+    return found

@@ -1,0 +1,1 @@
+"""The job record, its runner and its Celery task."""

@@ -1,0 +1,20 @@
+"""The kinds of job. Higher apps register theirs by name, so that a process imports only the code that it runs."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`function` is the dotted path of a callable that takes a `Work` and the job's arguments."""
+
+    key: str
+    title: str
+    function: str
+    can_be_cancelled: bool = False
+
+
+KINDS: dict[str, Kind] = {}
+
+
+def register(kind: Kind) -> None:
+    KINDS[kind.key] = kind

@@ -1,0 +1,53 @@
+from django.db import models
+
+from jobs.kinds import KINDS
+
+
+class Job(models.Model):
+    """A piece of background work. The row is the truth; a broker message only says that it is worth a look."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        WAITING = "waiting"  # for its children
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    UNFINISHED = (State.QUEUED, State.RUNNING, State.WAITING)
+
+    campaign = models.ForeignKey("campaigns.Campaign", models.CASCADE, related_name="jobs")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
+    kind = models.CharField(max_length=40)
+    arguments = models.JSONField(default=dict)
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    attempt = models.PositiveIntegerField(default=0)
+    interruptions = models.PositiveIntegerField(default=0)
+    progress = models.FloatField(default=0)
+    message = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    heartbeat_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-pk"]
+        indexes = [models.Index(fields=["state"])]
+
+    def __str__(self) -> str:
+        return f"Job {self.pk} ({self.kind})"
+
+    @property
+    def title(self) -> str:
+        return KINDS[self.kind].title
+
+    @property
+    def can_be_cancelled(self) -> bool:
+        return KINDS[self.kind].can_be_cancelled and not self.is_finished
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state not in self.UNFINISHED
+
+    @property
+    def is_done(self) -> bool:
+        return self.state == self.State.DONE

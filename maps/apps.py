@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+
+
+class MapsConfig(AppConfig):
+    name = "maps"
+
+    def ready(self) -> None:
+        from jobs.kinds import Kind, register
+        from maps import pages
+
+        register(Kind("map", "Making a map", "maps.making.make_map", can_be_cancelled=True))
+        register(Kind("map-block", "Predicting a block", "maps.making.make_block"))
+        pages.register()

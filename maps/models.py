@@ -1,0 +1,74 @@
+from functools import cached_property
+
+from django.contrib.gis.db import models
+from django.urls import reverse
+
+from campaigns.models import Campaign, StoredFile
+from jobs.models import Job
+from maps.plan import MapPlan, MapSettings
+from modeling.models import ModelRun
+
+
+class Map(models.Model):
+    """It has layers and statistics once its job is done, and never some without the others."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="maps")
+    run = models.ForeignKey(ModelRun, models.CASCADE, related_name="maps")
+    stored_settings = models.JSONField()
+    stored_plan = models.JSONField()
+    extent = models.PolygonField()
+    statistics = models.JSONField(null=True)
+    created_by = models.CharField(max_length=150)
+    created_at = models.DateTimeField(auto_now_add=True)
+    job = models.OneToOneField(Job, models.PROTECT, related_name="+")
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"Map {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("map", args=[self.campaign.slug, self.pk])
+
+    @cached_property
+    def settings(self) -> MapSettings:
+        return MapSettings.model_validate(self.stored_settings)
+
+    @cached_property
+    def plan(self) -> MapPlan:
+        return MapPlan.model_validate(self.stored_plan)
+
+    @property
+    def title(self) -> str:
+        return self.run.subject + (f", {self.stored_plan['date']}" if self.stored_plan["date"] else "")
+
+
+class MapLayer(models.Model):
+    map = models.ForeignKey(Map, models.CASCADE, related_name="layers")
+    name = models.CharField(max_length=20)
+    file = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["map", "name"], name="one_layer_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class MapBlock(models.Model):
+    """A finished part of a map that is still being made."""
+
+    map = models.ForeignKey(Map, models.CASCADE, related_name="blocks")
+    col = models.PositiveIntegerField()
+    row = models.PositiveIntegerField()
+    key = models.CharField(max_length=500)
+    masked_cells = models.PositiveIntegerField()
+
+    class Meta:
+        ordering = ["row", "col"]
+        constraints = [models.UniqueConstraint(fields=["map", "row", "col"], name="one_block_a_place")]
+
+    def __str__(self) -> str:
+        return f"Block {self.col}, {self.row}"

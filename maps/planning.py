@@ -1,0 +1,111 @@
+"""Chooses a map's date, flights, extent and grid."""
+
+import datetime
+
+import numpy as np
+import shapely
+
+from campaigns.geometry import to_shapely
+from maps.plan import MapPlan, MapSettings, PlannedFlight
+from modeling.models import ModelRun
+from modeling.staleness import corrected_flights
+from retrieval import crs, features, linking
+from retrieval.errors import Conflict, InputError, listing
+from retrieval.mapping import extent
+from retrieval.mapping.cells import WATER_INDEX
+from sensors.models import Flight
+from sensors.table import flights_by_source
+
+MAX_CELLS = 4_000_000_000
+MAX_BLOCKS = 1_000_000
+
+
+def plan_map(run: ModelRun, settings: MapSettings) -> MapPlan:
+    if corrected := corrected_flights(run):
+        raise Conflict(
+            f"The flight {listing(corrected)} was corrected after this run, so its model no longer fits the imagery. "
+            "Launch a new run."
+        )
+    table = run.table
+    day = settings.date or _median_date([sample.date for sample in table.samples if sample.date])
+    sources = {
+        source: _flights(run, source, day) for source in dict.fromkeys(f.partition(".")[0] for f in run.features)
+    }
+    finest = min(
+        (flight.layout.finest for own in sources.values() for flight, _ in own), key=lambda layer: layer.pixel_m()
+    )
+    cell_m = settings.cell_size or max(table.plot_size_m, float(f"{finest.pixel_m():.12g}"))
+    if table.study_area_wkt:
+        area = crs.reproject(shapely.from_wkt(table.study_area_wkt).segmentize(0.005), crs.LONLAT, table.crs)
+    else:
+        area = extent.around_plots(table.xy, cell_m)
+    covered, planned = shapely.make_valid(area), []
+    for own in sources.values():
+        grounds = [_ground(flight, table.crs) for flight, _ in own]
+        covered = covered.intersection(shapely.union_all(grounds))
+        planned += [
+            _planned(*ranked, ground) for ranked, ground in zip(own, grounds, strict=True) if ground.intersects(area)
+        ]
+    if not covered.area:
+        raise InputError(
+            f"No part of the study area is under all of {listing(sources)}{f' around {day}' if day else ''}."
+        )
+    grid = extent.grid_over(covered, table.crs, cell_m, finest)
+    if grid.width * grid.height > min(MAX_CELLS, MAX_BLOCKS * settings.block_size**2):
+        raise InputError(
+            f"The map would span {grid.width:,} × {grid.height:,} cells; the limits are {MAX_CELLS:,} cells and "
+            f"{MAX_BLOCKS:,} blocks. Choose larger cells or blocks, or a smaller study area.",
+            field="cell_size",
+        )
+    wet = [values > 0 for name, values in table.columns.items() if name.endswith(f".{WATER_INDEX}")]
+    masked = np.flatnonzero(np.any(wet, axis=0)) if wet and settings.mask == "water" else []
+    return MapPlan(
+        date=day if any(flight.date for own in sources.values() for flight, _ in own) else None,
+        grid=grid,
+        area_wkb=area.wkb_hex,
+        covered_wkb=covered.wkb_hex,
+        flights=planned,
+        masked_plots=list(dict.fromkeys(table.samples[index].plot for index in masked)),
+    )
+
+
+def _median_date(dates: list[datetime.date]) -> datetime.date | None:
+    """The sampling date nearest to the median one."""
+    if not dates:
+        return None
+    median = np.median([day.toordinal() for day in dates])
+    return min(dates, key=lambda day: (abs(day.toordinal() - median), day))
+
+
+def _flights(run: ModelRun, source: str, day: datetime.date | None) -> list[tuple[Flight, float]]:
+    flights = flights_by_source(run.campaign).get(source, [])
+    needed = {name.partition(".")[2] for name in run.features if name.partition(".")[0] == source}
+    ranked = zip(flights, linking.ranks([flight.timing for flight in flights], day).tolist(), strict=True)
+    in_reach = [(flight, rank) for flight, rank in ranked if rank < np.inf]
+    if any(flight.state == Flight.State.CHECKING for flight, _ in in_reach):
+        raise Conflict(f"A flight of {source} is still being checked. Try again when it is ready.")
+    usable = [own for own in in_reach if own[0].is_ready and needed <= set(features.offered(own[0].layout))]
+    if not usable:
+        dates = listing(sorted({flight.date for flight in flights if flight.date}), 20)
+        when = f"within reach of {day}" if day else "for a map with no date"
+        raise InputError(
+            f"{source} has no flight with the model's features {when}. Its dates are {dates}.", field="date"
+        )
+    return usable
+
+
+def _ground(flight: Flight, target: str) -> shapely.Geometry:
+    assert flight.footprint
+    return shapely.make_valid(crs.reproject(to_shapely(flight.footprint), crs.LONLAT, target))
+
+
+def _planned(flight: Flight, rank: float, ground: shapely.Geometry) -> PlannedFlight:
+    return PlannedFlight(
+        id=flight.pk,
+        name=str(flight),
+        source=flight.source,
+        rank=rank,
+        layout=flight.layout,
+        file_keys=[file.key for file in flight.stored_files()],
+        bounds=ground.bounds,
+    )

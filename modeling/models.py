@@ -1,0 +1,47 @@
+from functools import cached_property
+
+from django.db import models
+from django.urls import reverse
+
+from campaigns.models import Campaign, StoredFile, Variable
+from jobs.models import Job
+from modeling.frozen import FrozenTable, RunSettings
+
+
+class ModelRun(models.Model):
+    """Its settings and its training table are frozen at the launch. The rest arrives when its job is done."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="runs")
+    target = models.ForeignKey(Variable, models.PROTECT, related_name="+")
+    stored_settings = models.JSONField()
+    stored_table = models.JSONField()
+    created_by = models.CharField(max_length=150)
+    created_at = models.DateTimeField(auto_now_add=True)
+    job = models.OneToOneField(Job, models.PROTECT, related_name="+")
+
+    features = models.JSONField(default=list)
+    validation = models.JSONField(null=True)
+    predictions = models.JSONField(default=list)
+    versions = models.JSONField(default=dict)
+    model_file = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"Run {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.campaign.slug, self.pk])
+
+    @cached_property
+    def settings(self) -> RunSettings:
+        return RunSettings.model_validate(self.stored_settings)
+
+    @cached_property
+    def table(self) -> FrozenTable:
+        return FrozenTable.model_validate(self.stored_table)
+
+    @property
+    def subject(self) -> str:
+        return self.target.name + (f", {self.settings.depth} cm" if self.settings.depth else "")

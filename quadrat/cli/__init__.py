@@ -1,0 +1,36 @@
+"""The `quadrat` command. Results go to standard output; progress, notes and errors to standard error.
+
+Commands import the apps inside their bodies, since Django is loaded only once the installation is open.
+"""
+
+import signal
+import sys
+
+import click
+
+from quadrat.cli import analysis, data, server, users
+from retrieval.errors import InputError
+
+
+class Commands(click.Group):
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        return super().get_command(context, name) or server.django_command(name)
+
+
+@click.group(cls=Commands, commands=[server.up, data.load, data.table, analysis.train, analysis.make_map, users.user])
+def quadrat() -> None:
+    """Field campaigns, from the sample sheet to a validated map.
+
+    QUADRAT_HOME names the folder with the database and the files. Django's own commands work here too.
+    """
+
+
+def main() -> None:
+    # However a command is told to end, it leaves as for Ctrl-C, which stops the servers if it is their last user.
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if ending == signal.SIGINT or signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, signal.default_int_handler)
+    try:
+        quadrat(prog_name="quadrat")
+    except InputError as error:
+        sys.exit("\n".join(f"Error: {problem}" for problem in error.problems))

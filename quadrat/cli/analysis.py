@@ -1,0 +1,98 @@
+"""`train` and `map`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import click
+
+from quadrat.cli.common import campaign_called, given, installation, names, tell
+from retrieval.errors import InputError, listing
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the whole result as JSON.")
+
+
+@click.command()
+@click.argument("slug")
+@click.option("--target", required=True, help="The key of the variable to predict.")
+@click.option("--recipe", help="[default: auto]")
+@click.option("--depth", help="For a target sampled in layers: an interval in centimetres, like 0-30.")
+@click.option("--sources", callback=names, help="Use only these, like s2,dem.")
+@click.option("--seed", type=int, help="[default: 0]")
+@json_option
+def train(slug: str, as_json: bool, **options: object) -> None:
+    """Make a model run."""
+    with installation():
+        from campaigns.access import OPERATOR
+        from campaigns.sheets.options import parse_options
+        from jobs import local
+        from modeling import services
+        from modeling.frozen import RunSettings
+        from sensors.catching_up import catch_up
+
+        campaign, settings = campaign_called(slug), parse_options(RunSettings, given(options))
+        catch_up(campaign)
+        run = services.launch_run(OPERATOR, campaign, settings)
+        for note in run.table.notes:
+            tell(f"Note: {note}")
+        local.finish([run.job], "Training", cancel_if_interrupted=True)
+        run.refresh_from_db()
+        report = services.report(run)
+    if as_json:
+        click.echo(json.dumps(report))
+        return
+    scores = report["validation"]
+    click.echo(
+        f"Run {report['run']}: {report['target']}, from {report['n']} samples and {len(report['features'])} features"
+    )
+    click.echo(
+        f"Held out ({scores['method']} folds): R² {scores['r2']:.2f}, RMSE {scores['rmse']:.3g} {report['unit']}"
+    )
+    for own in report["excluded"]:
+        click.echo(f"Left out: plot {own['plot']}{' on ' + own['date'] if own['date'] else ''}: {own['reason']}")
+
+
+@click.command("map")
+@click.argument("run_id", metavar="RUN", type=int)
+@click.option(
+    "--out", required=True, type=click.Path(path_type=Path, file_okay=False), help="Where to copy the rasters."
+)
+@click.option("--date", help="Take the flights around this day.  [default: the middle sampling date]")
+@click.option("--cell-size", type=float, metavar="METRES", help="[default: the plots' size, or the finest pixel]")
+@click.option("--block-size", type=int, metavar="CELLS", help="[default: 512]")
+@click.option("--layers", callback=names, help="[default: all]")
+@click.option("--mask", help="water or none.  [default: water]")
+@json_option
+def make_map(run_id: int, out: Path, as_json: bool, **options: object) -> None:
+    """Make a map from a run, attach it to the campaign, and copy its rasters to a folder."""
+    with installation():
+        from campaigns.access import OPERATOR
+        from campaigns.sheets.options import parse_options
+        from jobs import local
+        from maps import services
+        from maps.plan import MapSettings
+        from modeling.models import ModelRun
+        from sensors.catching_up import catch_up
+
+        if not (run := ModelRun.objects.filter(pk=run_id).first()):
+            raise InputError(
+                f"There is no run {run_id}. There are: {listing(ModelRun.objects.values_list('pk', flat=True))}."
+            )
+        settings = parse_options(MapSettings, given(options))
+        catch_up(run.campaign)
+        try:
+            made = services.start_map(OPERATOR, run, settings)
+            local.finish([made.job], "Mapping", cancel_if_interrupted=True)
+            out.mkdir(parents=True, exist_ok=True)
+            for layer in made.layers.all():
+                shutil.copyfile(layer.file.path, out / f"{layer.name}.tif")
+        except OSError as error:
+            raise InputError(f"Cannot write to {out}: {error.strerror}. The map is on the campaign's page.") from None
+        made.refresh_from_db()
+        report = services.report(made)
+    if report["masked_plots"]:
+        tell(f"Note: the water mask covers plot {listing(report['masked_plots'])}. --mask none keeps them.")
+    summary = (
+        f"Map {report['map']}: {report['cells']:,} cells of {report['cell_size_m']:g} m, mean {report['mean']:.4g}"
+    )
+    click.echo(json.dumps(report) if as_json else f"{summary} {report['unit']}, in {out}")

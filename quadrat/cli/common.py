@@ -1,0 +1,50 @@
+"""What the commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from retrieval.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from campaigns.models import Campaign
+    from quadrat.home import Home
+
+
+@contextmanager
+def installation() -> Iterator["Home"]:
+    """The open installation, in which this process runs the jobs that it starts."""
+    from quadrat.installation import opened
+
+    with opened() as home:
+        import pghistory
+
+        from jobs.queue import without_broker
+
+        with without_broker(), pghistory.context(via="command"):
+            yield home
+
+
+def campaign_called(slug: str) -> "Campaign":
+    from campaigns.models import Campaign
+
+    if campaign := Campaign.objects.filter(slug=slug).first():
+        return campaign
+    raise InputError(
+        f"There is no campaign '{slug}'. There are: {listing(Campaign.objects.values_list('slug', flat=True))}."
+    )
+
+
+def tell(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def names(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
+    """An option that takes a comma-separated list."""
+    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+
+
+def given(options: dict[str, object]) -> dict[str, object]:
+    return {name: value for name, value in options.items() if value is not None}

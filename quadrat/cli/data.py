@@ -1,0 +1,56 @@
+"""`load` and `table`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from quadrat.cli.common import campaign_called, installation, tell
+from retrieval.errors import InputError
+
+
+@click.command()
+@click.argument("manifest", type=click.Path(path_type=Path, exists=True))
+def load(manifest: Path) -> None:
+    """Create or update a campaign from its campaign.toml, and extract its features."""
+    with installation():
+        from campaigns.access import OPERATOR
+        from exchange import loading
+        from sensors.catching_up import catch_up
+
+        loaded = loading.load(OPERATOR, manifest)
+        for note in loaded.notes:
+            tell(f"Note: {note}")
+        catch_up(loaded.campaign)
+        click.echo("\n".join(loaded.changes or ["Nothing changed."]))
+        _tell_gaps(loaded.campaign.slug)
+        held = loaded.campaign.flights.filter(pk__in=[flight.pk for flight in loaded.flights], state="held")
+        if held:
+            raise InputError(*(f"{manifest}: the flight {flight} is held back: {flight.problem}" for flight in held))
+
+
+@click.command()
+@click.argument("slug")
+@click.option("--depth", default="", help="Combine each plot's layers over an interval in centimetres, like 0-30.")
+def table(slug: str, depth: str) -> None:
+    """Print the training table as CSV."""
+    with installation():
+        from campaigns.observations import parse_depth
+        from campaigns.spreadsheet import write_csv
+        from sensors.catching_up import catch_up
+        from sensors.table import build
+
+        campaign = campaign_called(slug)
+        catch_up(campaign)
+        built = build(campaign, parse_depth(depth))
+        for gap in built.gaps():
+            tell(f"Note: {gap}")
+        write_csv(sys.stdout, built.lines())
+
+
+def _tell_gaps(slug: str) -> None:
+    from sensors.table import build
+
+    campaign = campaign_called(slug)
+    for gap in build(campaign).gaps() if campaign.flights.exists() else ():
+        tell(f"Note: {gap}")

@@ -1,0 +1,47 @@
+"""`user add` and `user password`."""
+
+import click
+
+from quadrat.cli.common import campaign_called, installation, tell
+
+
+@click.group()
+def user() -> None:
+    """Add users, and reset their passwords."""
+
+
+@user.command()
+@click.argument("name")
+@click.option("--campaign", "slug", help="Make the user a member of this campaign.")
+@click.option("--role", type=click.Choice(["viewer", "field", "analyst", "admin"]))
+def add(name: str, slug: str | None, role: str | None) -> None:
+    """Add a user, and print an API token. A user who exists gets the role and a further token."""
+    if bool(slug) != bool(role):
+        raise click.UsageError("--campaign and --role go together.")
+    with installation():
+        from django.contrib.auth.models import User
+        from django.db import transaction
+
+        from campaigns.access import OPERATOR
+        from campaigns.services import people
+
+        with transaction.atomic():
+            account, password = User.objects.filter(username__iexact=name).first(), None
+            if not account:
+                account, password = people.create_account(OPERATOR, name)
+            if slug and role:
+                people.set_member(OPERATOR, campaign_called(slug), name, role)
+            token = people.issue_token(account)
+    tell(f"{name} signs in with the password {password}" if password else f"{name} exists already.")
+    click.echo(token)
+
+
+@user.command()
+@click.argument("name")
+def password(name: str) -> None:
+    """Give a user a new password, and print it."""
+    with installation():
+        from campaigns.access import OPERATOR
+        from campaigns.services import people
+
+        click.echo(people.reset_password(OPERATOR, people.user_called(name)))

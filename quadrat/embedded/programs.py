@@ -1,0 +1,56 @@
+"""Installs the server programs from conda-forge, once for each user of a machine."""
+
+import asyncio
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from quadrat.home import cache_folder, locked
+from retrieval.errors import SetupError
+
+# Stored databases depend on PostgreSQL's major version.
+POSTGRES_MAJOR = "18"
+PACKAGES = [f"postgresql {POSTGRES_MAJOR}.*", "postgis 3.6.*", "valkey-server 9.*"]
+
+
+def program(name: str) -> Path:
+    prefix = cache_folder() / f"servers-{POSTGRES_MAJOR}"
+    if not (prefix / "complete").exists():
+        # Readable by all: under root, the programs run as another user.
+        umask = os.umask(0o022)
+        try:
+            _install(prefix)
+        except Exception as error:
+            raise SetupError(
+                f"Could not install PostgreSQL and Valkey from conda-forge into {prefix}: {error}\n"
+                "Check the network, set QUADRAT_CACHE to a folder that you can write to, "
+                "or use your own servers with DATABASE_URL and CELERY_BROKER_URL."
+            ) from error
+        finally:
+            os.umask(umask)
+    return prefix / "bin" / name
+
+
+def _install(prefix: Path) -> None:
+    import rattler
+
+    downloads = prefix.parent / "downloads"
+
+    async def fetch() -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            PACKAGES,
+            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
+
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with locked(prefix.parent / "install.lock"):
+        if (prefix / "complete").exists():
+            return
+        print(f"Installing PostgreSQL, PostGIS and Valkey into {prefix} ...", file=sys.stderr)
+        shutil.rmtree(prefix, ignore_errors=True)
+        asyncio.run(fetch())
+        (prefix / "complete").touch()

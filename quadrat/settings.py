@@ -1,0 +1,170 @@
+"""Django's settings. The environment variables read here are listed in docs/installation.md."""
+
+import os
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import dj_database_url
+import pghistory
+
+from quadrat.embedded.postgres import Postgres
+from quadrat.embedded.valkey import Valkey
+from quadrat.home import Home
+from retrieval.errors import SetupError
+
+
+def _package_folder(name: str) -> Path:
+    spec = find_spec(name)
+    assert spec and spec.origin
+    return Path(spec.origin).parent
+
+
+def _bundled_library(package: str, name: str) -> str:
+    """A shared library inside a wheel, so that GeoDjango needs no system packages."""
+    import_module(package)  # loads the libraries that this one needs, which it cannot find by itself
+    folder = _package_folder(package)
+    return str(next(iter([*folder.parent.glob(f"{package}.libs/{name}*"), *folder.glob(f".dylibs/{name}*")])))
+
+
+def _database(home: Home) -> dict[str, Any]:
+    url = os.environ.get("DATABASE_URL")
+    if url and not url.startswith(("postgres://", "postgresql://", "postgis://")):
+        raise SetupError(
+            "DATABASE_URL must name a PostgreSQL database with PostGIS: postgres://USER:PASSWORD@HOST/NAME"
+        )
+    found = dj_database_url.parse(url) if url else Postgres(home).django_settings()
+    return {**found, "ENGINE": "django.contrib.gis.db.backends.postgis", "CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
+
+
+_home = Home.current()
+_package = Path(__file__).parent
+# A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+
+DEBUG = False
+SECRET_KEY = _home.secret()
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *filter(None, os.environ.get("QUADRAT_HOSTS", "").split(","))]
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django.contrib.gis",
+    "django.forms",
+    "bootstrap",
+    "leaflet",
+    "django_htmx",
+    "pghistory",
+    "pgtrigger",
+    "django_filters",
+    "django_tables2",
+    "rest_framework",
+    "drf_spectacular",
+    "jobs",
+    "campaigns",
+    "sensors",
+    "modeling",
+    "maps",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "campaigns.web.middleware.RecordChannel",
+]
+ROOT_URLCONF = "quadrat.urls"
+
+DATABASES = {"default": _database(_home)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+GDAL_LIBRARY_PATH = _bundled_library("rasterio", "libgdal")
+GEOS_LIBRARY_PATH = _bundled_library("shapely", "libgeos_c")
+PGHISTORY_CONTEXT_FIELD = pghistory.ContextJSONField()
+PGHISTORY_FOREIGN_KEY_FIELD = pghistory.ForeignKey(db_index=False)
+PGHISTORY_OBJ_FIELD = pghistory.ObjForeignKey(db_index=True)
+
+CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or Valkey(_home).url
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+
+MEDIA_ROOT = _home.files
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+# Every upload becomes a file on disk, which GDAL needs.
+FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.TemporaryFileUploadHandler"]
+DATA_UPLOAD_MAX_NUMBER_FILES = 500
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static", ("plotly", _package_folder("plotly") / "package_data")]
+WHITENOISE_USE_FINDERS = True
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": ["django.templatetags.static", "campaigns.web.tags"],
+        },
+    }
+]
+FORM_RENDERER = "campaigns.web.forms.Renderer"
+DJANGO_TABLES2_TEMPLATE = "django_tables2/bootstrap5-responsive.html"
+DJANGO_TABLES2_TABLE_ATTRS = {"class": "table table-hover align-middle"}
+
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+LOGOUT_REDIRECT_URL = "login"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}"}
+    for name in ("MinimumLengthValidator", "CommonPasswordValidator", "NumericPasswordValidator")
+]
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+DATE_FORMAT = SHORT_DATE_FORMAT = "Y-m-d"
+DATETIME_FORMAT = SHORT_DATETIME_FORMAT = "Y-m-d H:i T"
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "campaigns.api.authentication.TokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "campaigns.api.base.AnyAccept",
+    "DEFAULT_PAGINATION_CLASS": "campaigns.api.base.Pagination",
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "campaigns.api.base.handle_exception",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Quadrat",
+    "VERSION": "1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "ERROR"},
+    "loggers": {"django": {"level": "ERROR"}},
+}

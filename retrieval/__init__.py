@@ -1,0 +1,1 @@
+"""The science, free of Django: rasters, features, linking, learners, validation and prediction."""

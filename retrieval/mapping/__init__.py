@@ -1,0 +1,1 @@
+"""From a model and flights to a map."""

@@ -1,0 +1,13 @@
+"""What one flight says about some places."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A value for each place under each name, NaN where there is none, and the share of each place with valid data."""
+
+    values: dict[str, np.ndarray]
+    cover: np.ndarray

@@ -1,0 +1,112 @@
+"""The ground that features are measured over. Plots and map cells both become `Places`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+from affine import Affine
+
+CIRCLE_SEGMENTS_PER_QUARTER = 16
+
+
+def footprint(geometry: shapely.Geometry, shape: str, size_m: float | None) -> shapely.Geometry:
+    """A plot's ground, in a metric CRS. `size_m` is a square's side or a circle's diameter."""
+    if shape not in ("square", "circle") or not size_m:
+        return geometry
+    cap = "square" if shape == "square" else "round"
+    return geometry.buffer(size_m / 2, quad_segs=CIRCLE_SEGMENTS_PER_QUARTER, cap_style=cap)
+
+
+@dataclass(frozen=True)
+class Places:
+    """Points and polygons, packed for compiled code.
+
+    Place `i` owns the rings from `places[i]` up to `places[i + 1]`, and ring `j` the vertices from `rings[j]` up to
+    `rings[j + 1]`. Holes wind against their shell. A point is one ring of one vertex.
+    """
+
+    crs: str
+    vertices: np.ndarray
+    rings: np.ndarray
+    places: np.ndarray
+
+    @classmethod
+    def of(cls, geometries: Sequence[shapely.Geometry], crs: str) -> "Places":
+        parts, owners = shapely.get_parts(shapely.orient_polygons(np.array(geometries, object)), return_index=True)
+        rings, ring_parts = shapely.get_rings(parts, return_index=True)
+        is_point = shapely.get_dimensions(parts) == 0
+        owners = np.concatenate([owners[ring_parts], owners[is_point]])
+        rings = np.concatenate([rings, parts[is_point]])[np.argsort(owners, kind="stable")]
+        return cls(
+            crs,
+            shapely.get_coordinates(rings),
+            _starts(shapely.get_num_coordinates(rings)),
+            _starts(np.bincount(owners, minlength=len(geometries))),
+        )
+
+    def __len__(self) -> int:
+        return len(self.places) - 1
+
+    @cached_property
+    def first_vertex(self) -> np.ndarray:
+        return self.rings[self.places[:-1]]
+
+    def bounds(self, vertices: np.ndarray) -> np.ndarray:
+        """Each place's (min x, min y, max x, max y), given its vertices in any coordinates."""
+        return np.hstack([reduce.reduceat(vertices, self.first_vertex) for reduce in (np.minimum, np.maximum)])
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Square, north-up cells. A block keeps its map's origin, so that a cell is the same however the map is cut."""
+
+    crs: str
+    west: float
+    north: float
+    cell_m: float
+    width: int
+    height: int
+    col: int = 0
+    row: int = 0
+
+    @property
+    def transform(self) -> Affine:
+        west, _, _, north = self.bounds
+        return Affine(self.cell_m, 0, west, 0, -self.cell_m, north)
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        return (
+            self.west + self.col * self.cell_m,
+            self.north - (self.row + self.height) * self.cell_m,
+            self.west + (self.col + self.width) * self.cell_m,
+            self.north - self.row * self.cell_m,
+        )
+
+    def block(self, col: int, row: int, size: int) -> "Grid":
+        width, height = min(size, self.width - col), min(size, self.height - row)
+        return Grid(self.crs, self.west, self.north, self.cell_m, width, height, self.col + col, self.row + row)
+
+    def points(self, cols: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.west + (self.col + cols) * self.cell_m, self.north - (self.row + rows) * self.cell_m
+
+    def centres_in(self, area: shapely.Geometry) -> np.ndarray:
+        """Which cells belong to an area, as a (height, width) mask."""
+        shapely.prepare(area)
+        if area.contains(shapely.box(*self.bounds)):
+            return np.ones((self.height, self.width), bool)
+        xs, ys = self.points(np.arange(self.width) + 0.5, np.arange(self.height) + 0.5)
+        return shapely.intersects_xy(area, xs[None, :], ys[:, None])
+
+    def places(self, chosen: np.ndarray) -> Places:
+        """The cells of a (height, width) mask, row by row."""
+        rows, cols = np.nonzero(chosen)
+        xs, ys = self.points(cols[:, None] + np.array([0, 0, 1, 1]), rows[:, None] + np.array([0, 1, 1, 0]))
+        starts = np.arange(len(rows) + 1)
+        return Places(self.crs, np.column_stack([xs.ravel(), ys.ravel()]), 4 * starts, starts)
+
+
+def _starts(counts: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)

@@ -1,0 +1,1 @@
+"""Raster flights: what the files say, how they fit together, and their values under plots and map cells."""

@@ -1,0 +1,84 @@
+"""A flight's band values under plots or map cells: the area-weighted mean of valid pixels, or the majority class."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from rasterio.windows import Window
+
+from retrieval.measured import Measured
+from retrieval.places import Places
+from retrieval.raster.coverage import accumulate, whole_areas
+from retrieval.raster.layout import Layer, Layout
+from retrieval.raster.reader import LayerReader
+
+# A vertex this close to a pixel's edge, in pixels, is on it: the rest is rounding in coordinate transforms.
+SNAP_PX = 1e-6
+
+
+def measure(layout: Layout, paths: Sequence[Path], places: Places) -> Measured:
+    """Cover is that of the layer that covers least. Only the pixels under the places are read."""
+    values: dict[str, np.ndarray] = {}
+    cover = np.ones(len(places))
+    for layer in layout.layers:
+        with LayerReader(layer, paths) as reader:
+            found = _measure_layer(reader, places)
+        values |= found.values
+        cover = np.minimum(cover, found.cover)
+    return Measured(values, cover)
+
+
+def _measure_layer(reader: LayerReader, places: Places) -> Measured:
+    bands = reader.layer.measured_bands
+    classes = np.array(bands[0].classes) if bands[0].kind == "class" else None
+    vertices = _in_pixels(reader.layer, places)
+    outlines = (vertices, places.rings, places.places)
+    sums = np.zeros((len(places), len(bands) if classes is None else len(classes)))
+    areas = np.zeros(len(places))
+    for window, chosen, boxes in _windows(_pixel_ranges(reader.layer, places, vertices), reader.window_side):
+        pixels = reader.read(window)
+        values = pixels.values if classes is None else np.searchsorted(classes, pixels.values).astype(float)
+        origin = (window.col_off, window.row_off)
+        accumulate(outlines, chosen, boxes, origin, values, pixels.valid, classes is not None, sums, areas)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        means = sums / areas[:, None]
+        cover = np.nan_to_num(areas / whole_areas(*outlines)).round(9).clip(0, 1)
+    if classes is not None:
+        # Rounded, so that an exact tie goes to the lower code and not to floating-point noise.
+        means = np.where(areas > 0, classes[means.round(9).argmax(axis=1)], np.nan)[:, None]
+    return Measured({band.name: means[:, position] for position, band in enumerate(bands)}, cover)
+
+
+def _in_pixels(layer: Layer, places: Places) -> np.ndarray:
+    vertices = np.nan_to_num(layer.to_pixels(places.vertices, places.crs), nan=-1, posinf=-1, neginf=-1)
+    whole = vertices.round()
+    return np.where(np.abs(vertices - whole) < SNAP_PX, whole, vertices)
+
+
+def _pixel_ranges(layer: Layer, places: Places, vertices: np.ndarray) -> np.ndarray:
+    """Each place's (left, top, right, bottom) pixels on the layer, with the ends excluded."""
+    bounds = places.bounds(vertices)
+    starts = np.floor(bounds[:, :2])
+    ends = np.maximum(np.ceil(bounds[:, 2:]), starts + 1)
+    return np.hstack([starts, ends]).clip(0, [layer.width, layer.height] * 2).astype(np.int64)
+
+
+def _windows(ranges: np.ndarray, side: int) -> Iterator[tuple[Window, np.ndarray, np.ndarray]]:
+    """Cut the places along a fixed lattice. Each window comes with its places, and their pixel ranges within it."""
+    inside = np.flatnonzero((ranges[:, :2] < ranges[:, 2:]).all(axis=1))
+    if not len(inside):
+        return
+    first = ranges[inside, :2] // side
+    spans = (ranges[inside, 2:] - 1) // side - first + 1
+    counts = spans.prod(axis=1)
+    owners = np.repeat(np.arange(len(inside)), counts)
+    steps = np.arange(len(owners)) - np.repeat(counts.cumsum() - counts, counts)
+    down, across = np.divmod(steps, spans[owners, 0])
+    cols, rows = first[owners, 0] + across, first[owners, 1] + down
+    keys = rows * (cols.max() + 1) + cols
+    order = np.argsort(keys, kind="stable")
+    for group in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+        chosen, corner = inside[owners[group]], np.array([cols[group[0]], rows[group[0]]] * 2) * side
+        boxes = ranges[chosen].clip(corner, corner + side)
+        (left, top), (right, bottom) = boxes[:, :2].min(axis=0).tolist(), boxes[:, 2:].max(axis=0).tolist()
+        yield Window(left, top, right - left, bottom - top), chosen, boxes

@@ -1,0 +1,1 @@
+"""Flights, their imagery, and features at plots."""

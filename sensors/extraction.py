@@ -1,0 +1,79 @@
+"""The job that measures a flight at the plots that lack it."""
+
+import numpy as np
+import shapely
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+
+from campaigns import geometry
+from campaigns.models import Campaign, Plot
+from campaigns.services.writing import lock
+from jobs.runner import Work
+from retrieval.places import Places
+from retrieval.raster.zonal import measure
+from sensors.models import Extraction, Flight
+
+BATCH_PLOTS = 2000
+FINE_PIXEL_M = 1
+
+
+def lacking(flight: Flight) -> QuerySet[Plot]:
+    return Plot.objects.filter(
+        ~Exists(Extraction.objects.filter(flight=flight, plot=OuterRef("pk"))), campaign=flight.campaign_id
+    )
+
+
+def footprint_question(flight: Flight) -> str:
+    """Why a bare point will not do for this flight, if it will not."""
+    if flight.pixel_m is None or flight.pixel_m >= FINE_PIXEL_M - 1e-6:
+        return ""
+    return (
+        f"one {flight.pixel_m * 100:.3g} cm pixel does not stand for a plot: give the campaign a footprint, "
+        "as large as the sampled area or twice the position error"
+    )
+
+
+def extract(work: Work, flight_id: int) -> None:
+    """Stores batch by batch, and only what is still true: a plot that moved meanwhile is simply taken again."""
+    done = 0
+    while flight := Flight.objects.filter(pk=flight_id, state=Flight.State.READY).select_related("campaign").first():
+        plots = list(lacking(flight)[:BATCH_PLOTS])
+        if not plots:
+            return
+        work.progress(done / (done + lacking(flight).count() + 1), f"{done:,} plots")
+        found = _measure(flight, plots)
+        with transaction.atomic():
+            campaign = lock(flight.campaign_id)
+            same_flight = Flight.objects.filter(pk=flight.pk, revision=flight.revision).exists()
+            if same_flight and _ground_settings(campaign) == _ground_settings(flight.campaign):
+                versions = dict(Plot.objects.filter(pk__in=[plot.pk for plot in plots]).values_list("pk", "version"))
+                still_true = [row for row in found if versions.get(row.plot.pk) == row.plot.version]
+                Extraction.objects.bulk_create(still_true, ignore_conflicts=True)
+                done += len(still_true)
+
+
+def _ground_settings(campaign: Campaign) -> tuple[object, ...]:
+    return campaign.working_crs, campaign.footprint_shape, campaign.footprint_size_m
+
+
+def _measure(flight: Flight, plots: list[Plot]) -> list[Extraction]:
+    campaign = flight.campaign
+    grounds = geometry.footprints(campaign, plots)
+    # A plot that the working CRS cannot hold is far from every flight.
+    usable = [at for at, ground in enumerate(grounds) if np.isfinite(ground.bounds).all()]
+    rows = [Extraction(plot=plot, flight=flight, cover=0, reason="the plot is outside the flight") for plot in plots]
+    if not usable:
+        return rows
+    measured = measure(flight.layout, flight.paths(), Places.of([grounds[at] for at in usable], campaign.working_crs))
+    question = footprint_question(flight)
+    frame = geometry.to_shapely(flight.footprint).convex_hull if flight.footprint else shapely.Polygon()
+    for index, at in enumerate(usable):
+        row, cover = rows[at], float(measured.cover[index])
+        if cover > 0 and question and grounds[at].geom_type == "Point" and not geometry.shape_of(campaign, row.plot)[0]:
+            row.reason = question
+        elif cover > 0:
+            row.cover, row.reason = cover, ""
+            row.values = {name: float(values[index]) for name, values in measured.values.items()}
+        elif frame.intersects(geometry.to_shapely(row.plot.geometry)):
+            row.reason = "the flight has only nodata or cloud there"
+    return rows
