@@ -16,7 +16,7 @@ class Map(models.Model):
     run = models.ForeignKey(ModelRun, models.CASCADE, related_name="maps")
     stored_settings = models.JSONField()
     stored_plan = models.JSONField()
-    extent = models.PolygonField()
+    extent = models.GeometryField()
     statistics = models.JSONField(null=True)
     created_by = models.CharField(max_length=150)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -58,7 +58,7 @@ def plan_map(run: ModelRun, settings: MapSettings) -> MapPlan:
             field="cell_size",
         )
     wet = [values > 0 for name, values in table.columns.items() if name.endswith(f".{WATER_INDEX}")]
-    masked = np.flatnonzero(np.any(wet, axis=0)) if wet and settings.mask == "water" else []
+    masked = np.flatnonzero(np.any(wet, axis=0)).tolist() if wet and settings.mask == "water" else []
     return MapPlan(
         date=day if any(flight.date for own in sources.values() for flight, _ in own) else None,
         grid=grid,

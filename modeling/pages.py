@@ -36,8 +36,8 @@ def register() -> None:
 def _steps(campaign: Campaign) -> list[Step]:
     done = campaign.runs.filter(job__state=Job.State.DONE)
     status = count_of(done.count(), "run")
-    if latest := done.values("target__key", "validation").first():
-        status += f"; the latest has held-out R² {figure(latest['validation']['r2'], 2)} for {latest['target__key']}"
+    if latest := done.values_list("target__key", "validation__r2").first():
+        status += f"; the latest has held-out R² {figure(latest[1], 2)} for {latest[0]}"
     is_busy = campaign.runs.filter(job__state__in=Job.UNFINISHED).exists()
     status = "Training …" if is_busy else status
     return [Step("Model runs", status, bool(latest), "runs", "Launch a run", "run-new", Action.ANALYSE, is_busy)]

@@ -1,6 +1,7 @@
 """Coordinate reference systems. Coordinates are always (x, y): easting or longitude first."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyproj
@@ -89,5 +90,6 @@ def _apply(points: np.ndarray, source: str, target: str) -> np.ndarray:
     return np.column_stack(_transformer(source, target).transform(points[:, 0], points[:, 1]))
 
 
-def reproject(geometry: shapely.Geometry | np.ndarray, source: str, target: str) -> shapely.Geometry | np.ndarray:
+def reproject(geometry: Any, source: str, target: str) -> Any:
+    """A Shapely geometry, or an array of them."""
     return shapely.transform(geometry, lambda xy: transform(xy, source, target))

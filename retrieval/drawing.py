@@ -44,7 +44,7 @@ def ramp(name: str) -> np.ndarray:
     """256 colours, as RGB."""
     from rio_tiler.colormap import cmap
 
-    return np.array([colour[:3] for _, colour in sorted(dict(cmap.get(name)).items())], np.uint8)  # type: ignore[arg-type]
+    return np.array([colour[:3] for _, colour in sorted(dict(cmap.get(name)).items())], np.uint8)
 
 
 def ramp_png(values: np.ndarray, low: float, high: float, name: str) -> bytes:

@@ -121,7 +121,7 @@ class Table(CampaignView):
         built = table.build(self.campaign, parse_depth(request.GET.get("depth", "")))
         header, *lines = built.lines()
         pages, rows = Pagination(), []
-        for index in pages.paginate_queryset(range(len(lines)), request) or ():  # type: ignore[arg-type, var-annotated]
+        for index in pages.paginate_queryset(range(len(lines)), request) or ():
             cells = [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in lines[index]]
             links = {source: own[index].as_json() for source, own in built.links.items()}
             rows.append({**dict(zip(header, cells, strict=True)), "links": links, "gaps": built.rows[index].gaps})

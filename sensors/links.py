@@ -34,10 +34,9 @@ def link(rows: Sequence[Observation], flights: Sequence[Flight]) -> list[Link]:
     column_of = {flight.pk: column for column, flight in enumerate(flights)}
     scope = {"flight__in": flights, **({"plot__in": plot_ids} if len(plot_ids) < 1000 else {})}
     found: dict[int, dict[int, tuple[float, str]]] = defaultdict(dict)
-    for plot_id, flight_id, cover, reason in Extraction.objects.filter(**scope).values_list(
-        "plot", "flight", "cover", "reason"
-    ):
-        found[plot_id][column_of[flight_id]] = (cover, reason)
+    covers = Extraction.objects.filter(**scope).values_list("plot", "flight", "cover", "reason")
+    for plot_id, flight_id, share, reason in covers:
+        found[plot_id][column_of[flight_id]] = (share, reason)
     choices: dict[int, list[LinkChoice]] = defaultdict(list)
     for choice in LinkChoice.objects.filter(**scope):
         choices[choice.plot_id].append(choice)

@@ -67,7 +67,7 @@ def save_flight(
 
 def _understand(files: Sequence[Given], sensor: str, reading: Reading) -> dict[str, Any]:
     described = [describe(file.path, file.name, reading.crs) for file in files]
-    found = {"state": Flight.State.CHECKING, "problem": "", "stored_layout": None, "pixel_m": None}
+    found: dict[str, Any] = {"state": Flight.State.CHECKING, "problem": "", "stored_layout": None, "pixel_m": None}
     try:
         layout = arrange(described, SENSORS[sensor], reading)
         found |= {"stored_layout": layout.model_dump(mode="json"), "pixel_m": layout.finest.pixel_m()}

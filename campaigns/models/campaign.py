@@ -1,4 +1,5 @@
 import zoneinfo
+from collections.abc import Callable
 
 from django.contrib.gis.db import models
 from django.core.exceptions import ValidationError
@@ -8,7 +9,7 @@ from django.urls import reverse
 from campaigns.models.base import Record, finite, tracked
 
 MAX_DAYS_APART = 3660
-PLOT_SIZE_VALIDATORS = [finite, MinValueValidator(0.01), MaxValueValidator(10_000)]
+PLOT_SIZE_VALIDATORS: list[Callable[[float], None]] = [finite, MinValueValidator(0.01), MaxValueValidator(10_000)]
 
 
 class Shape(models.TextChoices):

@@ -1,6 +1,5 @@
 import hashlib
 from pathlib import Path
-from typing import Self
 
 from django.db import models
 from django.urls import reverse
@@ -26,8 +25,8 @@ class StoredFile(models.Model):
         return self.name
 
     @classmethod
-    def keep(cls, campaign_id: int, path: Path, name: str, sha256: str = "") -> Self:
-        return cls._default_manager.create(
+    def keep(cls, campaign_id: int, path: Path, name: str, sha256: str = "") -> "StoredFile":
+        return cls.objects.create(
             campaign_id=campaign_id,
             name=name[-500:],
             key=storage.save(path, f"campaign-{campaign_id}", name),

@@ -52,7 +52,7 @@ def update_campaign(actor: Actor, campaign: Campaign, values: Mapping[str, Any],
                 "The short name cannot change: scripts and manifests find the campaign by it.", field="slug"
             )
         if write(campaign, cleaned(values)) & GROUND_FIELDS:
-            settle_crs(campaign, campaign.plots.values_list("geometry", flat=True)[:1000])
+            settle_crs(campaign, list(campaign.plots.values_list("geometry", flat=True)[:1000]))
             plots_changed.send(Campaign, campaign=campaign, moved=None)
     return campaign
 

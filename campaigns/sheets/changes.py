@@ -120,7 +120,8 @@ class Changes:
             if self.resaved[model]:
                 # An upsert by id: far quicker than bulk_update's CASE for every field of every row.
                 names = {"version", "from_file"} | {edit.field for edit in self.edits if isinstance(edit.record, model)}
-                model.with_trash.bulk_create(
+                manager: Any = model.with_trash
+                manager.bulk_create(
                     self.resaved[model], 2000, update_conflicts=True, update_fields=names, unique_fields=["id"]
                 )
             model.objects.bulk_create(self.added[model], 2000)

@@ -16,6 +16,7 @@ from retrieval.errors import InputError, listing
 
 # Beside a column 'lai' may stand 'lai method', 'lai limit' and 'lai review', as in Quadrat's own exports.
 COMPANIONS = ("method", "limit", "review")
+_POSITION_PARTS = {"latitude": "y", "longitude": "x", "accuracy": "accuracy_m", "precision": "accuracy_m"}
 
 
 @dataclass
@@ -102,9 +103,9 @@ def suggest_roles(table: Table, options: SheetOptions) -> dict[str, int]:
         if role not in settled and position in free and role not in roles:
             roles[role] = position
     located = "x" in roles or "geometry" in roles or table.geometries
-    if located and not roles.keys() & {"plot", "depth", "depth_top_cm"} and not settled & {"plot", "sample"}:
-        if "sample" in roles:
-            roles["plot"] = roles.pop("sample")
+    is_flat = not roles.keys() & {"plot", "depth", "depth_top_cm"}
+    if located and is_flat and "sample" in roles and not settled & {"plot", "sample"}:
+        roles["plot"] = roles.pop("sample")  # With no plots and no layers, each sample is a place of its own.
     return roles
 
 
@@ -127,13 +128,9 @@ def _form_export_roles(table: Table) -> dict[str, int]:
     roles: dict[str, int] = {}
     for position, heading in enumerate(table.header):
         if "y" not in roles and (match := re.fullmatch(r"(.+[-_])latitude", heading, re.IGNORECASE)):
-            for role, endings in {
-                "y": ["latitude"],
-                "x": ["longitude"],
-                "accuracy_m": ["accuracy", "precision"],
-            }.items():
-                siblings = {(match[1] + ending).lower() for ending in endings}
-                roles |= {role: at for at, other in enumerate(table.header) if other.lower() in siblings}
+            for at, other in enumerate(table.header):
+                if role := _POSITION_PARTS.get(other.removeprefix(match[1]).lower()):
+                    roles[role] = at
         if re.search(r"(?i)_start(_datetime|_time)?$|[-/](date|today)$", heading):
             roles.setdefault("date", position)
     return roles

@@ -84,7 +84,7 @@ def _check(rows: Sequence[Row], xy: np.ndarray, source: str, campaign: Campaign,
     known = shapely.bounds(surveyed + plots).reshape(-1, 4)
     near, near_if_swapped = _near(as_given, known), _near(swapped, known)
     if near.any():
-        for index in np.flatnonzero(~near & near_if_swapped):
+        for index in np.flatnonzero(~near & near_if_swapped).tolist():
             problems.add(rows[index].number, "", "x and y look swapped: only the other way round is it near the site.")
         return
     grids = [own for own in dict.fromkeys([source, campaign.crs]) if own and crs.parse(own).area_of_use]

@@ -82,13 +82,18 @@ class PlotMatcher:
         accuracy_m = row.said.get("accuracy_m")
         if plot.pk and same(plot.geometry, position, UNMOVED_DEGREES):
             position = plot.geometry
-        elif plot.pk and plot.accuracy_m is not None and plot.from_file.get("sheet") != self.changes.sheet:
-            if accuracy_m is None or accuracy_m > plot.accuracy_m:
-                self._kept_positions.add(plot.code)
-                return plot
+        elif plot.pk and self._is_better_placed(plot, accuracy_m):
+            self._kept_positions.add(plot.code)
+            return plot
         # ODK and Kobo write an accuracy of 0 for a point picked on a map.
         self.changes.say(plot, row.number, {"geometry": position, **({"accuracy_m": accuracy_m} if accuracy_m else {})})
         return plot
+
+    def _is_better_placed(self, plot: Plot, accuracy_m: float | None) -> bool:
+        """An instrument's own GPS must not replace a survey. The sheet that a plot came from may correct it."""
+        if plot.accuracy_m is None or plot.from_file.get("sheet") == self.changes.sheet:
+            return False
+        return not accuracy_m or accuracy_m > plot.accuracy_m
 
     def _named(self, code: str, row: Row) -> Plot | None:
         fitting = [self.by_code[code]] if code in self.by_code else self.by_folded_code[code.casefold()]

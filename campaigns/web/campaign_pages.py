@@ -92,6 +92,7 @@ def edit_campaign(page: Page) -> HttpResponse:
 def study_area(page: Page) -> HttpResponse:
     def save(form: StudyAreaForm) -> Campaign:
         upload, drawn = form.cleaned_data["file"], form.cleaned_data["drawn"]
+        area = None
         if upload:
             area = imports.read_area(Path(upload.temporary_file_path()), upload.name, page.campaign.crs)
         elif drawn:

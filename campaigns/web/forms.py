@@ -39,7 +39,8 @@ class Folding(forms.BaseForm):
     folded_title = "More"
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
 
     def main_fields(self) -> Iterator[forms.BoundField]:
         return (field for field in self.visible_fields() if field.name not in self.folded)
@@ -53,7 +54,7 @@ class Folding(forms.BaseForm):
     def refuse(self, error: InputError) -> None:
         """Show a service's refusal beside the field that it is about."""
         visible = {field.name for field in self.visible_fields()}
-        self.add_error(error.field if error.field in visible else None, list(error.problems))  # type: ignore[arg-type]
+        self.add_error(error.field if error.field in visible else None, list(error.problems))
 
 
 class Form(Folding, forms.Form):
@@ -88,5 +89,4 @@ class RecordForm(Folding, forms.ModelForm):
             for name, typed in self.values().items():
                 if name in self.fields and typed != getattr(self.instance, name):
                     self.add_error(name, f"It is now {shown(getattr(self.instance, name))}.")
-            self.data = self.data.copy()  # type: ignore[attr-defined]
-            self.data["version"] = self.instance.version  # type: ignore[index]
+            self.data = {**dict(self.data.items()), "version": self.instance.version}

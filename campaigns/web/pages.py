@@ -44,12 +44,12 @@ class Page:
     def find(self, model: type[M], pk: int) -> M:
         return access.find(self.user, model, campaign=self.campaign, pk=pk)
 
-    def render(self, template: str, status: int = 200, **context: Any) -> HttpResponse:
+    def render(self, template: str, **context: Any) -> HttpResponse:
         if self._campaign:
             context["campaign"] = self._campaign
             context["may"] = {action.name.lower(): True for action in access.allowed(self.user, self._campaign)}
             context["tabs"], context["section"] = sorted(slots.TABS), self.request.path.split("/")[3]
-        return render(self.request, template, context, status=status)
+        return render(self.request, template, context)
 
     def form(self, form: F, save: Callable[[F], Any], template: str = "form.html", **context: Any) -> HttpResponse:
         """Show a form, and save it when it is posted. `save` returns where to go next."""

@@ -59,7 +59,7 @@ class PlotForm(RecordForm):
         if self.instance.pk and self.instance.geometry.dims:
             self.initial["outline"] = json.dumps(geometry.to_geojson(self.instance.geometry))
         elif self.instance.pk:
-            self.initial |= {"x": f"{self.instance.geometry.x:.8f}", "y": f"{self.instance.geometry.y:.8f}"}
+            self.initial.update(x=f"{self.instance.geometry.x:.8f}", y=f"{self.instance.geometry.y:.8f}")
 
     def position(self) -> dict[str, GEOSGeometry]:
         """Nothing if it was not touched, so that showing it rounded does not move the plot."""

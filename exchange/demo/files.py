@@ -55,10 +55,7 @@ def write_campaign(folder: Path) -> Path:
 
 
 def _write_study_area(path: Path) -> None:
-    corners = np.array([(20, 30), (330, 12), (585, 40), (590, 370), (260, 388), (14, 350)]) + (
-        wetland.WEST,
-        wetland.SOUTH,
-    )
+    corners = np.add([(20, 30), (330, 12), (585, 40), (590, 370), (260, 388), (14, 350)], (wetland.WEST, wetland.SOUTH))
     path.write_text(json.dumps(shapely.Polygon(crs.transform(corners, wetland.CRS, crs.LONLAT)).__geo_interface__))
 
 

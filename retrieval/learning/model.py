@@ -32,7 +32,7 @@ class Model:
 
     def predict(self, columns: Mapping[str, np.ndarray]) -> np.ndarray:
         """NaN where any feature is missing. A forest would gladly return a number there."""
-        complete = np.isfinite([columns[name] for name in self.encoding.features]).all(axis=0)
+        complete = np.logical_and.reduce([np.isfinite(columns[name]) for name in self.encoding.features])
         predicted = np.full(len(complete), np.nan)
         kept = {name: columns[name][complete] for name in self.encoding.features}
         predicted[complete] = self.trees.predict(self.encoding.matrix(kept))

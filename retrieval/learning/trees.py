@@ -9,7 +9,7 @@ from numba import njit
 
 @dataclass(frozen=True)
 class Trees:
-    """All trees' nodes, end to end. A row goes `left` where its feature is at most the threshold; a leaf has left -1."""
+    """All trees' nodes, end to end. A row goes left if its feature is at most the threshold. A leaf's left is -1."""
 
     roots: np.ndarray
     feature: np.ndarray

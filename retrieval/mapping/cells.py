@@ -48,7 +48,8 @@ def predict_block(
 ) -> Block:
     inside = grid.centres_in(area)
     places = grid.places(inside)
-    columns, water = {}, np.zeros(len(places), bool)
+    columns: dict[str, np.ndarray] = {}
+    water = np.zeros(len(places), bool)
     for source, scenes in sources.items():
         wanted = {name.partition(".")[2] for name in model.encoding.features if name.partition(".")[0] == source}
         found = source_features(scenes, places, wanted | ({WATER_INDEX} if mask_water else set()))

@@ -56,7 +56,7 @@ def accumulate(
     """Add one window's valid pixels to the chosen places' weighted `sums` and valid `areas`.
 
     `outlines` are the arrays of `Places`, in pixels. `boxes` are the chosen places' pixel ranges within the window,
-    whose top left pixel is `origin`. With `by_class`, `values` holds the column of `sums` that each pixel's area goes to.
+    whose top left pixel is `origin`. With `by_class`, `values` says which of the `sums` each pixel adds its area to.
     """
     vertices, rings, places = outlines
     scratch = np.empty(valid.shape[0] * (valid.shape[1] + 1))

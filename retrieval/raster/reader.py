@@ -53,7 +53,7 @@ class LayerReader:
 
     def windows(self) -> Iterator[Window]:
         """The windows that hold any file, so that the empty land between tiles costs nothing."""
-        side, corners = self.window_side, set()
+        side, corners = self.window_side, set[tuple[int, int]]()
         for left, top, right, bottom in self._extents.tolist():
             rows, cols = range(top // side * side, bottom, side), range(left // side * side, right, side)
             corners.update((row, col) for row in rows for col in cols)
@@ -74,7 +74,7 @@ class LayerReader:
                 target = values[self._positions[channel.band], rows, cols]
                 calibrated = np.multiply(plane, channel.scale, dtype=float) + channel.offset
                 np.copyto(target, calibrated, where=good & np.isnan(target))
-        valid = ~np.isnan(values).any(axis=0)
+        valid = ~np.logical_or.reduce(np.isnan(values))
         if "SCL" in self._positions and bands[self._positions["SCL"]].kind == "scl":
             valid &= ~np.isin(values[self._positions["SCL"]], MASKED_SCL_CLASSES)
             values = np.delete(values, self._positions["SCL"], axis=0)
@@ -87,7 +87,7 @@ class LayerReader:
         dataset = self._dataset(piece.file)
         try:
             stored = dataset.read([channel.index for channel in piece.channels], window=window)
-            good = _real(stored, dataset.nodata).all(axis=0)
+            good = np.logical_and.reduce(_real(stored, dataset.nodata))
             if piece.alpha:
                 good &= dataset.read(piece.alpha, window=window) > 0
             elif MaskFlags.per_dataset in dataset.mask_flag_enums[0]:

@@ -32,13 +32,13 @@ class NamesField(forms.CharField):
 
 class FlightForm(RecordForm):
     sensor = forms.ChoiceField(choices=lambda: [(key, sensor.name) for key, sensor in SENSORS.items()])
-    files = FilesField(help_text="GeoTIFFs: one stack, one file a band, or the tiles of one mosaic.")
+    uploads = FilesField(label="Files", help_text="GeoTIFFs: one stack, one file a band, or the tiles of one mosaic.")
     bands = NamesField(required=False, help_text="In file order, such as: blue, green, red, rededge, nir.")
     scale = forms.FloatField(required=False, help_text="Value = stored × scale + offset.")
     offset = forms.FloatField(required=False)
     crs = forms.CharField(required=False, label="CRS", help_text="Where the files carry none, or a wrong one.")
     categorical = NamesField(required=False, help_text="The covariate bands that hold classes.")
-    field_order = ["sensor", "date", "files"]
+    field_order = ["sensor", "date", "uploads"]
     folded = ("source", "max_days_apart", *Reading.model_fields)
     folded_title = "What the files do not say"
 
@@ -49,9 +49,9 @@ class FlightForm(RecordForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["source"].required = False
-        self.initial |= self.instance.reading
+        self.initial.update(self.instance.reading)
         if self.instance.pk:
-            self.fields["files"].required, self.fields["files"].label = False, "Replace the files"
+            self.fields["uploads"].required, self.fields["uploads"].label = False, "Replace the files"
 
     def is_unfolded(self) -> bool:
         return bool(self.instance.pk) or super().is_unfolded()
@@ -100,7 +100,7 @@ def edit_flight(page: Page, pk: int | None = None) -> HttpResponse:
     flight = page.find(Flight, pk) if pk else Flight(campaign=page.campaign)
 
     def save(form: FlightForm) -> Flight:
-        files = [services.Given(Path(own.temporary_file_path()), own.name) for own in form.cleaned_data["files"]]
+        files = [services.Given(Path(own.temporary_file_path()), own.name) for own in form.cleaned_data["uploads"]]
         return services.save_flight(page.user, flight, form.values(), form.cleaned_data["version"], files)
 
     title = f"Correct the flight {flight}" if pk else "Register a flight"

@@ -47,7 +47,7 @@ def _steps(campaign: Campaign) -> list[Step]:
 
 
 def _layers(campaign: Campaign) -> list[dict[str, Any]]:
-    """All flights are offered. Shown at first is the best picture of each piece of ground: in colour, fine and recent."""
+    """All flights are offered. Shown at first is each place's best picture: in colour, fine and recent."""
     flights = list(campaign.flights.filter(state=Flight.State.READY))
     flights.sort(
         key=lambda own: ("red" not in own.layout.roles, own.pixel_m, -(own.date.toordinal() if own.date else 0))

@@ -29,7 +29,7 @@ def worksheets(archive: zipfile.ZipFile) -> dict[str, Callable[[], Iterator[Line
         elif element.tag == _TABLE + "table":
             sheets[element.get(_TABLE + "name", "")] = lines
             lines, number = [], 1
-    return {name: partial(iter, own) for name, own in sheets.items()}  # type: ignore[misc]
+    return {name: partial(iter, own) for name, own in sheets.items()}
 
 
 def _cells(row: Element, spanning: dict[int, Cell]) -> list[Cell]:

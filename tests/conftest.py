@@ -1,0 +1,88 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import hypothesis
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+
+from campaigns.access import OPERATOR
+from campaigns.services import campaigns, people
+from jobs.queue import without_broker
+from quadrat.embedded.sharing import running
+from quadrat.home import Home
+from tests.helpers import CRS, SHARED
+from tests.processes import Installation
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def servers():
+    with running(Home.current()):
+        yield Home.current()
+
+
+def pytest_unconfigure():
+    shutil.rmtree(Home.current().path, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(servers):
+    """pytest-django asks for this just before it creates the test database."""
+
+
+@pytest.fixture(autouse=True)
+def jobs_stay_queued():
+    """Tests run jobs with `work()`, through the worker's own runner. The browser tests have a real worker."""
+    with without_broker():
+        yield
+
+
+@pytest.fixture
+def campaign(db):
+    return campaigns.create_campaign(OPERATOR, {"name": "Marsh", "slug": "marsh", "crs": CRS})
+
+
+@pytest.fixture
+def member(campaign):
+    """A signed-in client for a new member with a role."""
+
+    def sign_in(role, of=campaign):
+        user = User.objects.create_user(f"{role}-{User.objects.count()}")
+        people.set_member(OPERATOR, of, user.username, role)
+        client = Client()
+        client.force_login(user)
+        client.user = user
+        return client
+
+    return sign_in
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the real data sets are not beside this checkout, in ../shared/data")
+    return SHARED
+
+
+@pytest.fixture
+def installation():
+    """A home of its own, driven from outside as a user would."""
+    folder = Path(tempfile.mkdtemp(prefix="quadrat-test-", dir="/tmp"))
+    own = Installation(folder)
+    yield own
+    own.close()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])

@@ -1,0 +1,38 @@
+"""A campaign with one of every kind of record."""
+
+from datetime import date
+
+from campaigns.access import OPERATOR
+from campaigns.models import Visit
+from campaigns.services import people, records
+from maps.plan import MapSettings
+from maps.services import start_map
+from sensors.models import LinkChoice
+from sensors.services import choose_link
+from tests.helpers import load, small_site, work
+from tests.test_runs import trained
+
+
+def one_of_everything(folder):
+    """The records, by the word that their addresses' names start with."""
+    site = load(small_site(folder, plots=14).parent).campaign
+    plot, flight = site.plots.first(), site.flights.get()
+    pin = {"plot": plot, "flight": flight, "kind": "pin", "date": date(2024, 6, 1), "reason": "clear sky"}
+    people.create_account(OPERATOR, "colleague")
+    things = {
+        "plot": plot,
+        "flight": flight,
+        "sample": site.samples.first(),
+        "measurement": site.measurements.first(),
+        "variable": site.variables.first(),
+        "import": site.imports.get(),
+        "member": people.set_member(OPERATOR, site, "colleague", "viewer"),
+        "visit": records.save_visit(
+            OPERATOR, Visit(campaign=site), {"plot": plot, "date": date(2024, 6, 1), "tide": "low"}
+        ),
+        "link": choose_link(OPERATOR, LinkChoice(campaign=site), pin),
+        "run": trained(site),
+    }
+    things["map"], things["job"] = start_map(OPERATOR, things["run"], MapSettings()), things["run"].job
+    work()
+    return things

@@ -1,0 +1,88 @@
+"""Drives Quadrat from outside, as separate processes."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+from quadrat.embedded.postgres import Postgres
+from quadrat.embedded.valkey import Valkey
+from quadrat.home import Home
+from tests.helpers import ROOT
+
+
+def eventually(condition, timeout_s=90):
+    deadline = time.monotonic() + timeout_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.1)
+    return result
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@dataclass
+class Site:
+    process: subprocess.Popen
+    url: str
+    password: str | None
+
+    def interrupt(self):
+        self.process.send_signal(signal.SIGINT)
+        return self.process.wait(60)
+
+
+class Installation:
+    def __init__(self, folder):
+        self.home = Home(folder)
+        self.command = [sys.executable, str(ROOT / "manage.py")]
+        self.env = {**os.environ, "QUADRAT_HOME": str(folder)}
+        self._started = []
+
+    def start(self, *arguments):
+        process = subprocess.Popen(
+            [*self.command, *map(str, arguments)],
+            cwd="/",
+            env=self.env,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+        self._started.append(process)
+        return process
+
+    def run(self, *arguments, succeeds=True):
+        process = self.start(*arguments)
+        out, err = process.communicate(timeout=600)
+        assert (process.returncode == 0) == succeeds, err
+        assert "Traceback" not in err
+        return out if succeeds else err
+
+    def up(self, *arguments, port=0):
+        process, printed = self.start("up", "--port", port, *arguments), ""
+        for line in process.stdout:
+            printed += line
+            if line.startswith("Ready: "):
+                password = re.search(r"Password: (\S+)", printed)
+                return Site(process, line.split()[1], password and password[1])
+        raise AssertionError(process.stderr.read())
+
+    def servers(self):
+        return [process for server in (Postgres, Valkey) if (process := server(self.home).process())]
+
+    def close(self):
+        for process in self._started:
+            process.kill()
+            process.communicate()
+        for server in (Valkey, Postgres):
+            server(self.home).stop()

@@ -1,0 +1,120 @@
+"""Every address, as every kind of visitor. A new address fails here until it is given its expectation."""
+
+import re
+
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+from django.urls import get_resolver, reverse
+
+from campaigns.access import OPERATOR
+from campaigns.models import Campaign
+from campaigns.services import campaigns, people
+from tests.everything import one_of_everything
+
+ROLES = ["viewer", "field", "analyst", "admin"]
+# For each address: the least role that may GET it, and the least that may write to it. None is no such method.
+NEEDS = {
+    ("viewer", None): """campaign settings plots plot samples sample imports import job-progress flights flight features
+        runs run run-staleness maps map api-plots-geojson api-footprints-geojson api-study-area-geojson
+        api-flights-geojson api-flight-tile api-table api-table-csv api-map-raster api-map-tile api-job-list
+        api-job-detail api-import-detail api-import-original api-run-detail api-map-detail""",
+    ("field", "field"): """plot-new plot-edit visit-new visit-edit sample-new sample-edit measurement-edit variable-new
+        variable-edit import-new""",
+    ("analyst", "analyst"): "link-choose run-new map-new",
+    ("admin", "admin"): "campaign-edit study-area member-set flight-new flight-edit",
+    (None, "field"): "import-discard",
+    (None, "analyst"): "job-cancel link-drop api-job-cancel",
+    (None, "admin"): "member-remove",
+    (
+        "viewer",
+        "field",
+    ): """api-plot-list api-plot-detail api-visit-list api-visit-detail api-sample-list api-sample-detail
+        api-variable-list api-variable-detail api-measurement-list api-measurement-detail api-import-list""",
+    ("viewer", "analyst"): "api-link-choice-list api-link-choice-detail api-run-list api-map-list",
+    ("viewer", "admin"): "api-campaign-detail api-member-list api-member-detail api-flight-list api-flight-detail",
+}
+NEEDS_BY_NAME = {name: roles for roles, names in NEEDS.items() for name in names.split()}
+FOR_ANYONE_SIGNED_IN = ["home", "campaign-new", "account", "password", "api-schema", "api-campaign-list"]
+FOR_ANYONE = ["login", "logout"]
+
+
+def address(name, campaign, things):
+    """`things` gives the record that each kind of address is about."""
+    fixed = {"slug": campaign.slug, "z": 0, "x": 0, "y": 0, "layer": "prediction"}
+    kind = re.sub(r"^api-|-(edit|detail|list|new)$", "", name)
+    about = next((things[key] for key in sorted(things, key=len, reverse=True) if kind.startswith(key)), None)
+    parameters = get_resolver().reverse_dict[name][0][0][1]
+    values = {key: fixed[key] if key in fixed else things.get(key.removesuffix("_pk"), about).pk for key in parameters}
+    return reverse(name, kwargs=values)
+
+
+def write(client, url):
+    if re.match(r"/api/campaigns/[^/]+/(.*/\d+/)?$", url):
+        return client.patch(url, {"version": 0}, content_type="application/json")
+    return client.post(url)
+
+
+def test_every_address_has_an_expectation():
+    names = {name for name in get_resolver().reverse_dict if isinstance(name, str)}
+    assert names == {*NEEDS_BY_NAME, *FOR_ANYONE_SIGNED_IN, *FOR_ANYONE}
+
+
+def test_each_role_reaches_what_it_may_and_outsiders_nothing(db, tmp_path, member):
+    things = one_of_everything(tmp_path)
+    site, elsewhere = Campaign.objects.get(slug="site"), Campaign.objects.get(slug="marsh")
+    clients = {role: member(role, site) for role in ROLES}
+    outsider, signed_out = member("admin", elsewhere), Client()
+    for name in FOR_ANYONE_SIGNED_IN:
+        assert signed_out.get(reverse(name)).status_code in (302, 401), name
+        assert site.name.encode() not in outsider.get(reverse(name)).content, name
+    for name, (reader, writer) in NEEDS_BY_NAME.items():
+        url = address(name, site, things)
+        for send, least in ((Client.get, reader), (write, writer)):
+            if least:
+                refusal = send(signed_out, url)
+                assert refusal.status_code == 401 or refusal["Location"].startswith("/accounts/login/"), url
+                assert send(outsider, url).status_code == 404, url
+                if re.search(r"/\d+[/.]", url):
+                    assert send(outsider, url.replace("/site/", "/marsh/")).status_code in (404, 405), url
+                for role in ROLES[: ROLES.index(least)]:
+                    assert send(clients[role], url).status_code == 403, (url, role)
+        for role in ROLES[ROLES.index(reader) :] if reader else ():
+            assert clients[role].get(url).status_code == 200, (url, role)
+    # Writing comes last, as it changes things.
+    for name, (_, writer) in NEEDS_BY_NAME.items():
+        if writer:
+            assert write(clients[writer], address(name, site, things)).status_code not in (401, 403), name
+
+
+def test_an_id_from_another_campaign_is_refused_in_a_body(db, tmp_path, member, campaign):
+    things, admin = one_of_everything(tmp_path), member("admin")
+    people.set_member(OPERATOR, things["plot"].campaign, admin.user.username, "admin")
+    bodies = {
+        "samples": {"plot": things["plot"].pk},
+        "visits": {"plot": things["plot"].pk, "date": "2024-01-01"},
+        "measurements": {"sample": things["sample"].pk, "variable": "lai", "value": 1},
+        "link-choices": {"plot": things["plot"].pk, "flight": things["flight"].pk, "kind": "exclude", "reason": "tide"},
+        "maps": {"run": things["run"].pk},
+    }
+    for path, body in bodies.items():
+        assert admin.post(f"/api/campaigns/marsh/{path}/", body, content_type="application/json").status_code in (
+            400,
+            404,
+        )
+
+
+def test_a_token_works_until_its_member_is_removed(campaign, member):
+    user = member("viewer").user
+    client = Client(headers={"Authorization": f"Bearer {people.issue_token(user)}"})
+    assert client.get("/api/campaigns/marsh/plots/").status_code == 200
+    people.remove_member(OPERATOR, user.memberships.get())
+    assert client.get("/api/campaigns/marsh/plots/").status_code == 404
+    assert Client(headers={"Authorization": "Bearer wrong"}).get("/api/campaigns/").status_code == 401
+
+
+def test_a_campaign_keeps_an_admin(db):
+    founder = User.objects.create_user("founder")
+    own = campaigns.create_campaign(founder, {"name": "Own"})
+    with pytest.raises(Exception, match="needs an admin"):
+        people.set_member(founder, own, "founder", "viewer")

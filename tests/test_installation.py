@@ -1,0 +1,137 @@
+"""Starting, sharing and stopping the real servers."""
+
+import json
+import os
+import socket
+import stat
+import subprocess
+import sys
+import urllib.request
+from urllib.parse import quote, urlparse
+
+import psutil
+import psycopg
+import pytest
+
+from quadrat.embedded.valkey import Valkey
+from quadrat.home import Home
+from tests.helpers import ROOT, small_site
+from tests.processes import eventually, is_alive
+
+HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def api(site, token, path, body=None):
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    request = urllib.request.Request(f"{site.url}api/{path}", body and json.dumps(body).encode(), headers)
+    return json.load(HTTP.open(request))
+
+
+def family(site):
+    return psutil.Process(site.process.pid).children(recursive=True)
+
+
+def test_up_is_private_stops_on_ctrl_c_and_keeps_its_data_through_kills(installation):
+    site = installation.up()
+    port, processes = urlparse(site.url).port, family(site)
+    listening = {c.laddr for p in processes if is_alive(p) for c in p.net_connections("tcp") if c.status == "LISTEN"}
+    assert listening == {("127.0.0.1", port)}
+    for name in ("postgres-socket", "valkey-socket", "state", "files", "database"):
+        assert stat.S_IMODE((installation.home.path / name).stat().st_mode) == 0o700
+    token = installation.run("user", "add", "surveyor").strip()
+    api(site, token, "campaigns/", {"name": "Kept"})
+    assert len(installation.servers()) == 2, "a command that ends leaves the servers to `up`"
+
+    assert site.interrupt() == 0
+    assert not any(map(is_alive, processes))
+
+    again = installation.up(port=port)
+    assert again.password == site.password
+    processes = [process for process in family(again) if "python" in process.name() or "gunicorn" in process.name()]
+    again.process.kill()
+    eventually(lambda: not any(map(is_alive, processes)))
+    for server in installation.servers():
+        server.kill()
+
+    after_kill = installation.up(port=port)
+    assert [campaign["name"] for campaign in api(after_kill, token, "campaigns/")["results"]] == ["Kept"]
+    assert after_kill.interrupt() == 0
+    assert not installation.servers()
+
+
+def test_commands_and_up_share_a_new_home_and_the_last_one_stops_the_servers(installation, tmp_path):
+    manifest = small_site(tmp_path)
+    loads = [installation.start("load", manifest) for _ in range(2)]
+    site = installation.up()
+    outputs = [load.communicate() for load in loads]
+    assert [load.returncode for load in loads] == [0, 0], outputs
+    assert sorted("Nothing changed." in out for out, _ in outputs) == [False, True]
+
+    training = installation.start("train", "site", "--target", "lai", "--json")
+    eventually(lambda: any(file.path.endswith("users.lock") for file in psutil.Process(training.pid).open_files()))
+    site.interrupt()
+    run = json.loads(training.communicate()[0])
+    assert run["n"] == 40
+    assert not installation.servers()
+
+    made = json.loads(installation.run("map", run["run"], "--out", tmp_path / "out", "--json"))
+    assert made["cells"] > 1000
+    assert (tmp_path / "out" / "prediction.tif").exists()
+    assert installation.run("table", "site").startswith(
+        "plot,date,depth_top_cm,depth_bottom_cm,lon,lat,stratum,group,lai,"
+    )
+    assert "no campaign 'elsewhere'" in installation.run("table", "elsewhere", succeeds=False)
+
+
+def test_own_servers_replace_the_embedded_ones(installation, servers):
+    sockets = str(servers.socket_folder("postgres"))
+    with psycopg.connect(host=sockets, port=5432, user="quadrat", dbname="postgres", autocommit=True) as connection:
+        connection.execute("CREATE DATABASE elsewhere")
+    installation.env["DATABASE_URL"] = f"postgres://quadrat@{quote(sockets, safe='')}:5432/elsewhere"
+    installation.env["CELERY_BROKER_URL"] = Valkey(servers).url
+    site = installation.up()
+    assert api(site, installation.run("user", "add", "surveyor").strip(), "campaigns/")["count"] == 0
+    assert not installation.servers()
+    assert not (installation.home.path / "database").exists()
+    site.interrupt()
+    installation.env["DATABASE_URL"] = "sqlite:///db.sqlite3"
+    assert "PostgreSQL" in installation.run("table", "site", succeeds=False)
+
+
+def test_a_home_may_have_a_long_name_with_spaces(installation):
+    installation.home.path.chmod(0o711)
+    installation.home = Home(installation.home.path / ("field data, spring " * 7).strip())
+    installation.env["QUADRAT_HOME"] = str(installation.home.path)
+    assert len(installation.run("user", "add", "surveyor").strip()) == 48
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root runs PostgreSQL as another user")
+def test_a_home_that_postgres_cannot_reach_gets_a_message(installation):
+    installation.env["QUADRAT_HOME"] = str(installation.home.path / "inside-a-closed-folder")
+    assert "cannot reach" in installation.run("table", "site", succeeds=False)
+
+
+def test_a_port_in_use_gets_a_message(installation):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "--port" in installation.run("up", "--port", taken.getsockname()[1], succeeds=False)
+
+
+def test_the_wheel_serves_the_demo_from_another_folder(installation, tmp_path):
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT], check=True)
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target", tmp_path / "site"]
+    subprocess.run([*pip, *tmp_path.glob("*.whl")], check=True)
+    installation.command = [str(tmp_path / "site" / "bin" / "quadrat")]
+    installation.env["PYTHONPATH"] = str(tmp_path / "site")
+    site = installation.up("--demo")
+    assert b"Sign in" in HTTP.open(site.url).read()
+    for asset in ("quadrat/map.js", "leaflet/leaflet.js", "plotly/plotly.min.js"):
+        assert HTTP.open(f"{site.url}static/{asset}").status == 200
+    token = installation.run("user", "add", "guest", "--campaign", "demo", "--role", "viewer").strip()
+    assert api(site, token, "campaigns/demo/")["simulated"]
+    assert api(site, token, "campaigns/demo/maps/?job__state=done")["results"][-1]["statistics"]["cells"] > 10_000
+
+
+def test_the_web_process_does_not_import_the_learners(installation):
+    learners = {"sklearn", "xgboost", "catboost", "lightgbm"}
+    code = f"import sys, quadrat.wsgi, quadrat.urls; print({learners} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=installation.env, text=True) == "set()\n"
