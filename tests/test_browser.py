@@ -46,7 +46,9 @@ def test_from_a_new_campaign_to_a_downloaded_map(installation, browser, tmp_path
     middle = np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
     page.mouse.move(*(middle - 80))
     page.mouse.down()
-    page.mouse.move(*(middle + 80), steps=4)
+    page.mouse.move(*(middle + 79), steps=4)
+    page.wait_for_timeout(100)  # Leaflet's canvas drops moves that come too close together
+    page.mouse.move(*(middle + 80))
     page.mouse.up()
     click(page, "Save")
     click(page, "Settings")

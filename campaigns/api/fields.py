@@ -60,8 +60,8 @@ class RecordSerializer(Strict, serializers.ModelSerializer):
     def get_validators(self) -> list[Any]:
         return []  # Uniqueness is the services' to check, under the campaign's lock.
 
-    def get_uniqueness_extra_kwargs(self, *args: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {}, {}
+    def get_uniqueness_extra_kwargs(self, field_names: Any, declared_fields: Any, extra_kwargs: Any) -> Any:
+        return extra_kwargs, {}
 
     def validate(self, values: dict[str, Any]) -> dict[str, Any]:
         if self.instance is not None and "version" not in values:
