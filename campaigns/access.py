@@ -58,17 +58,17 @@ def require_site_admin(actor: Actor) -> None:
         raise PermissionDenied("Only a site administrator can do this.")
 
 
-def visible_to(actor: Actor, model: type[M]) -> QuerySet[M]:
+def visible_to(actor: Actor, model: type[M], with_trash: bool = False) -> QuerySet[M]:
     """The campaigns that someone belongs to, or those campaigns' rows of a model with a `campaign`."""
-    rows = model._default_manager.all()
+    rows = (model._base_manager if with_trash else model._default_manager).all()
     if actor.is_superuser:
         return rows
     return rows.filter(**{"pk__in" if model is Campaign else "campaign__in": _memberships(actor).values("campaign")})
 
 
-def find(actor: Actor, model: type[M], **lookup: Any) -> M:
+def find(actor: Actor, model: type[M], with_trash: bool = False, **lookup: Any) -> M:
     """What someone may not see is not found, so that its existence does not leak."""
-    return get_object_or_404(visible_to(actor, model), **lookup)
+    return get_object_or_404(visible_to(actor, model, with_trash), **lookup)
 
 
 def _memberships(actor: Actor) -> QuerySet[Membership]:

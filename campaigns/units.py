@@ -19,6 +19,7 @@ _CONDUCTANCE = {
     "μmhos": "uS",
 }
 _WORDS = {"%": "percent", "pct": "percent", "‰": "permille", "fraction": "dimensionless", "cc": "milliliter"}
+_IN_ANY_CASE = {"g", "kg", "ug", "μg", "t", "mm", "cm", "dm", "m", "km", "ha", "l", "ml", "ppm", "percent"}
 _FACTOR = re.compile(r"(/?)\s*(100)?\s*([A-Za-zμ]+|%|‰)\^?(-?[1-4])?[\s*.·]*")
 _RATIO = re.compile(r"\(?\b(w/w|m/m|wt|v/v|vol)\b\.?\)?")
 
@@ -37,14 +38,20 @@ def _factors(text: str) -> list[tuple[str, int, int]] | None:
     plain = re.sub(r"(?<=g) ?C\b", "", plain)  # 'kg C/m2' is kilograms
     if len(plain) > 40 or _FACTOR.sub("", plain):
         return None
+    found = _FACTOR.findall(plain)
+    names = [_spelling(name) for _, _, name, _ in found]
+    # Mg/ha is tonnes, but nothing is measured in tonnes per kilogram. A heading in capitals cannot tell which.
+    if names[1:] in (["kg"], ["g"], ["l"]) and names[0].lower() == "mg":
+        names[0] = "mg"
     return [
-        (
-            _CONDUCTANCE.get(name.lower(), _WORDS.get(name.lower(), name)),
-            int(power or 1) * (-1 if per else 1),
-            int(n or 1),
-        )
-        for per, n, name, power in _FACTOR.findall(plain)
-    ]
+        (name, int(power or 1) * (-1 if per else 1), int(multiple or 1))
+        for name, (per, multiple, _, power) in zip(names, found, strict=True)
+    ] * ("MG" not in names)
+
+
+def _spelling(name: str) -> str:
+    folded = name.lower()
+    return _CONDUCTANCE.get(folded) or _WORDS.get(folded) or (folded if folded in _IN_ANY_CASE else name)
 
 
 @lru_cache(maxsize=256)

@@ -155,6 +155,7 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "Quadrat",
     "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_NAME_OVERRIDES": {"Shape": "campaigns.models.Shape"},
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],

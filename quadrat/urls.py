@@ -2,7 +2,7 @@ from django.contrib.auth import views as auth
 from django.urls import include, path, reverse_lazy
 from drf_spectacular.views import SpectacularAPIView
 
-from campaigns.web import account_pages, campaign_pages
+from campaigns.web import account_pages, campaign_pages, export_pages
 
 CAMPAIGN_PAGES = ["campaigns.web.urls", "sensors.web.urls", "modeling.pages", "maps.pages"]
 API = ["campaigns.api.urls", "sensors.api", "modeling.api", "maps.api"]
@@ -14,6 +14,7 @@ change_password = auth.PasswordChangeView.as_view(
 urlpatterns = [
     path("", campaign_pages.home, name="home"),
     path("new-campaign/", campaign_pages.new_campaign, name="campaign-new"),
+    path("s/<uuid:uuid>/", export_pages.scanned, name="scanned"),
     path("accounts/", account_pages.account, name="account"),
     path("accounts/login/", auth.LoginView.as_view(), name="login"),
     path("accounts/logout/", auth.LogoutView.as_view(), name="logout"),

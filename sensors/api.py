@@ -8,7 +8,7 @@ from django.http import HttpResponse, JsonResponse
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework import mixins, serializers
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
@@ -72,13 +72,10 @@ class LinkChoiceSerializer(RecordSerializer):
         fields = ["id", "plot", "flight", "kind", "date", "reason", "version"]
 
 
-class LinkChoices(mixins.DestroyModelMixin, RecordViewSet):
+class LinkChoices(RecordViewSet):
     model, serializer_class, save = LinkChoice, LinkChoiceSerializer, services.choose_link
     filterset_fields = ["kind"]
     writing = Action.ANALYSE
-
-    def perform_destroy(self, instance: LinkChoice) -> None:
-        services.drop_link_choice(self.request.user, instance)
 
 
 class FlightTile(CampaignView):

@@ -27,6 +27,8 @@ class Flight(CampaignRecord):
         READY = "ready"
         HELD = "held", "Held back"
 
+    changed_by = "MANAGE"
+
     sensor = models.CharField(max_length=60)
     source = models.CharField(
         max_length=40,
@@ -128,6 +130,8 @@ class LinkChoice(CampaignRecord):
     class Kind(models.TextChoices):
         PIN = "pin", "Pin"
         EXCLUDE = "exclude", "Exclude"
+
+    changed_by = "ANALYSE"
 
     plot = models.ForeignKey(Plot, models.CASCADE, related_name="link_choices")
     flight = models.ForeignKey(Flight, models.CASCADE, related_name="link_choices")

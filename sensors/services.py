@@ -137,8 +137,3 @@ def choose_link(actor: Actor, choice: LinkChoice, values: Mapping[str, Any], ver
             if same_slot if both_pins else other.flight == choice.flight:
                 write(other, {"deleted_at": timezone.now()})
     return choice
-
-
-def drop_link_choice(actor: Actor, choice: LinkChoice) -> None:
-    with changing(actor, choice.campaign, Action.ANALYSE):
-        write(current(choice), {"deleted_at": timezone.now()})

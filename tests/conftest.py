@@ -15,7 +15,15 @@ from quadrat.home import Home
 from tests.helpers import CRS, SHARED
 from tests.processes import Installation
 
-hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=100,
+    phases=[hypothesis.Phase.explicit, hypothesis.Phase.generate],  # shrinking against a database takes minutes
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
 hypothesis.settings.load_profile("seeded")
 
 

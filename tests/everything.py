@@ -2,9 +2,12 @@
 
 from datetime import date
 
+from PIL import Image
+
 from campaigns.access import OPERATOR
 from campaigns.models import Visit
 from campaigns.services import people, records
+from campaigns.services.photos import add_photo
 from maps.plan import MapSettings
 from maps.services import start_map
 from sensors.models import LinkChoice
@@ -19,6 +22,7 @@ def one_of_everything(folder):
     plot, flight = site.plots.first(), site.flights.get()
     pin = {"plot": plot, "flight": flight, "kind": "pin", "date": date(2024, 6, 1), "reason": "clear sky"}
     people.create_account(OPERATOR, "colleague")
+    Image.new("RGB", (40, 30)).save(folder / "core.jpg")
     things = {
         "plot": plot,
         "flight": flight,
@@ -31,6 +35,7 @@ def one_of_everything(folder):
             OPERATOR, Visit(campaign=site), {"plot": plot, "date": date(2024, 6, 1), "tide": "low"}
         ),
         "link": choose_link(OPERATOR, LinkChoice(campaign=site), pin),
+        "photo": add_photo(OPERATOR, site.samples.first(), folder / "core.jpg", "core.jpg"),
         "run": trained(site),
     }
     things["map"], things["job"] = start_map(OPERATOR, things["run"], MapSettings()), things["run"].job

@@ -18,19 +18,24 @@ NEEDS = {
     ("viewer", None): """campaign settings plots plot samples sample imports import job-progress flights flight features
         runs run run-staleness maps map api-plots-geojson api-footprints-geojson api-study-area-geojson
         api-flights-geojson api-flight-tile api-table api-table-csv api-map-raster api-map-tile api-job-list
-        api-job-detail api-import-detail api-import-original api-run-detail api-map-detail""",
+        api-job-detail api-import-detail api-import-original api-run-detail api-map-detail review trash labels downloads
+        api-review api-field-data api-lab-worksheet api-photo-original api-photo-preview api-plot-history
+        api-visit-history api-sample-history api-variable-history api-measurement-history api-photo-history
+        api-flight-history api-link-choice-history scanned""",
     ("field", "field"): """plot-new plot-edit visit-new visit-edit sample-new sample-edit measurement-edit variable-new
-        variable-edit import-new""",
+        variable-edit import-new sample-photos""",
     ("analyst", "analyst"): "link-choose run-new map-new",
     ("admin", "admin"): "campaign-edit study-area member-set flight-new flight-edit",
-    (None, "field"): "import-discard",
-    (None, "analyst"): "job-cancel link-drop api-job-cancel",
-    (None, "admin"): "member-remove",
+    (None, "field"): """import-discard import-undo api-import-undo review-decide delete restore api-plot-restore
+        api-visit-restore api-sample-restore api-variable-restore api-measurement-restore api-photo-restore""",
+    (None, "analyst"): "job-cancel api-job-cancel api-link-choice-restore",
+    (None, "admin"): "member-remove api-flight-restore",
     (
         "viewer",
         "field",
     ): """api-plot-list api-plot-detail api-visit-list api-visit-detail api-sample-list api-sample-detail
-        api-variable-list api-variable-detail api-measurement-list api-measurement-detail api-import-list""",
+        api-variable-list api-variable-detail api-measurement-list api-measurement-detail api-import-list
+        api-photo-list api-photo-detail""",
     ("viewer", "analyst"): "api-link-choice-list api-link-choice-detail api-run-list api-map-list",
     ("viewer", "admin"): "api-campaign-detail api-member-list api-member-detail api-flight-list api-flight-detail",
 }
@@ -41,12 +46,15 @@ FOR_ANYONE = ["login", "logout"]
 
 def address(name, campaign, things):
     """`things` gives the record that each kind of address is about."""
-    fixed = {"slug": campaign.slug, "z": 0, "x": 0, "y": 0, "layer": "prediction"}
+    fixed = {"slug": campaign.slug, "z": 0, "x": 0, "y": 0, "layer": "prediction", "ending": "csv"}
+    fixed |= {"uuid": things["sample"].uuid, "kind": "visit"}
     kind = re.sub(r"^api-|-(edit|detail|list|new)$", "", name)
-    about = next((things[key] for key in sorted(things, key=len, reverse=True) if kind.startswith(key)), None)
+    about = next(
+        (things[key] for key in sorted(things, key=len, reverse=True) if kind.startswith(key)), things["visit"]
+    )
     parameters = get_resolver().reverse_dict[name][0][0][1]
     values = {key: fixed[key] if key in fixed else things.get(key.removesuffix("_pk"), about).pk for key in parameters}
-    return reverse(name, kwargs=values)
+    return reverse(name, kwargs=values) + "?variable=soc" * (name == "api-lab-worksheet")
 
 
 def write(client, url):
@@ -75,12 +83,12 @@ def test_each_role_reaches_what_it_may_and_outsiders_nothing(db, tmp_path, membe
                 refusal = send(signed_out, url)
                 assert refusal.status_code == 401 or refusal["Location"].startswith("/accounts/login/"), url
                 assert send(outsider, url).status_code == 404, url
-                if re.search(r"/\d+[/.]", url):
+                if re.search(r"/site/.*/\d+[/.]", url):
                     assert send(outsider, url.replace("/site/", "/marsh/")).status_code in (404, 405), url
                 for role in ROLES[: ROLES.index(least)]:
                     assert send(clients[role], url).status_code == 403, (url, role)
         for role in ROLES[ROLES.index(reader) :] if reader else ():
-            assert clients[role].get(url).status_code == 200, (url, role)
+            assert clients[role].get(url, follow=name == "scanned").status_code == 200, (url, role)
     # Writing comes last, as it changes things.
     for name, (_, writer) in NEEDS_BY_NAME.items():
         if writer:

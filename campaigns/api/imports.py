@@ -17,6 +17,7 @@ from campaigns.api.fields import Strict
 from campaigns.api.viewsets import CampaignViewSet, file_response
 from campaigns.models import Import
 from campaigns.services import imports
+from campaigns.services.undoing import undo_import
 from campaigns.sheets.options import SheetOptions, parse_options
 
 
@@ -72,3 +73,9 @@ class Imports(CampaignViewSet):
     @action(["get"], detail=True)
     def original(self, request: Request, **_: Any) -> HttpResponseBase:
         return file_response(request, self.get_object().file)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def undo(self, request: Request, **_: Any) -> Response:
+        undo_import(request.user, self.get_object())
+        return Response(ImportSerializer(self.get_object()).data)

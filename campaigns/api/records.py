@@ -91,7 +91,17 @@ class Samples(RecordViewSet):
 class VariableSerializer(RecordSerializer):
     class Meta:
         model = Variable
-        fields = ["id", "key", "name", "unit", "plausible_min", "plausible_max", "is_stock", "version"]
+        fields = [
+            "id",
+            "key",
+            "name",
+            "unit",
+            "plausible_min",
+            "plausible_max",
+            "max_replicate_cv",
+            "is_stock",
+            "version",
+        ]
 
 
 class Variables(RecordViewSet):

@@ -1,7 +1,7 @@
 from django.urls import path
 from rest_framework.routers import SimpleRouter
 
-from campaigns.api import campaigns, geojson, imports, records
+from campaigns.api import campaigns, exports, geojson, imports, records, trust
 from campaigns.api.viewsets import PREFIX
 
 router = SimpleRouter()
@@ -13,6 +13,7 @@ router.register(PREFIX + "visits", records.Visits, "api-visit")
 router.register(PREFIX + "samples", records.Samples, "api-sample")
 router.register(PREFIX + "variables", records.Variables, "api-variable")
 router.register(PREFIX + "measurements", records.Measurements, "api-measurement")
+router.register(PREFIX + "photos", trust.Photos, "api-photo")
 router.register(PREFIX + "imports", imports.Imports, "api-import")
 
 urlpatterns = [
@@ -21,5 +22,8 @@ urlpatterns = [
         "campaigns/<slug:slug>/footprints.geojson", geojson.FootprintsGeoJSON.as_view(), name="api-footprints-geojson"
     ),
     path("campaigns/<slug:slug>/study-area.geojson", geojson.StudyAreaGeoJSON.as_view(), name="api-study-area-geojson"),
+    path("campaigns/<slug:slug>/field-data.<slug:ending>", exports.FieldData.as_view(), name="api-field-data"),
+    path("campaigns/<slug:slug>/lab-worksheet.xlsx", exports.LabWorksheet.as_view(), name="api-lab-worksheet"),
+    path("campaigns/<slug:slug>/review/", trust.Review.as_view(), name="api-review"),
     *router.urls,
 ]

@@ -1,6 +1,7 @@
 """What the endpoints under /api/campaigns/SLUG/ share."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,7 +11,9 @@ from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, viewsets
+from rest_framework.decorators import action
 from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 from rest_framework.views import APIView
 from whitenoise.middleware import WhiteNoiseMiddleware
@@ -18,7 +21,9 @@ from whitenoise.responders import StaticFile
 
 from campaigns import access
 from campaigns.access import Action
-from campaigns.models import Campaign, StoredFile
+from campaigns.history import history
+from campaigns.models import Campaign, CampaignRecord, StoredFile
+from campaigns.services import trash
 
 PREFIX = r"campaigns/(?P<slug>[-\w]+)/"
 
@@ -49,10 +54,38 @@ class CampaignViewSet(CampaignView, viewsets.ReadOnlyModelViewSet):
         return access.visible_to(self.request.user, self.model).filter(campaign=self.campaign)
 
 
-class RecordViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, CampaignViewSet):
+class TrashableViewSet(mixins.DestroyModelMixin, CampaignViewSet):
+    """DELETE moves a record to the trash. `?trash=true` lists what is there."""
+
+    model: ClassVar[type[CampaignRecord]]
+    writing = Action.RECORD
+
+    def get_queryset(self) -> QuerySet[Any]:
+        if self.action == "list" and self.request and self.request.query_params.get("trash") == "true":
+            return trash.in_trash(self.campaign, self.model)
+        return super().get_queryset()
+
+    def perform_destroy(self, instance: CampaignRecord) -> None:
+        trash.delete(self.request.user, instance)
+
+    def _even_in_trash(self) -> CampaignRecord:
+        return access.find(self.request.user, self.model, with_trash=True, campaign=self.campaign, pk=self.kwargs["pk"])
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def restore(self, request: Request, **_: Any) -> Response:
+        trash.restore(request.user, self._even_in_trash())
+        return Response(self.get_serializer(self.get_object()).data)
+
+    @extend_schema(responses=dict)
+    @action(["get"], detail=True)
+    def history(self, request: Request, **_: Any) -> Response:
+        return Response({"changes": [asdict(change) for change in history([self._even_in_trash()])]})
+
+
+class RecordViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, TrashableViewSet):
     """Records that one service function, `save(actor, record, values, version)`, both creates and changes."""
 
-    writing = Action.RECORD
     http_method_names = ["get", "post", "patch", "delete", "head", "options"]
     save: ClassVar[Callable[..., Any]]
 

@@ -1,6 +1,6 @@
 from campaigns.models.base import CampaignRecord, Record
 from campaigns.models.campaign import Campaign, Shape
-from campaigns.models.field import Measurement, Plot, Sample, Variable, Visit
+from campaigns.models.field import Measurement, Photo, Plot, Sample, Variable, Visit
 from campaigns.models.files import Import, StoredFile
 from campaigns.models.people import ApiToken, Membership, Role
 
@@ -11,6 +11,7 @@ __all__ = [
     "Import",
     "Measurement",
     "Membership",
+    "Photo",
     "Plot",
     "Record",
     "Role",

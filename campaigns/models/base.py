@@ -38,6 +38,9 @@ class CampaignRecord(Record):
     campaign = models.ForeignKey("campaigns.Campaign", models.CASCADE, related_name="%(class)ss")
     deleted_at = models.DateTimeField(null=True, blank=True, editable=False)
 
+    # The name of the `access.Action` that it takes to delete or restore one.
+    changed_by: ClassVar[str] = "RECORD"
+
     objects: ClassVar[models.Manager[Self]] = LiveManager()
     with_trash: ClassVar[models.Manager[Self]] = models.Manager()
 

@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from campaigns.models.base import LIVE, CampaignRecord, finite, tracked
 from campaigns.models.campaign import PLOT_SIZE_VALIDATORS, Shape, check_footprint
+from campaigns.models.files import StoredFile
 
 NOTES_LENGTH = 5000
 TABLE_COLUMNS = ("plot", "date", "depth_top_cm", "depth_bottom_cm", "lon", "lat", "stratum", "group")
@@ -113,6 +114,22 @@ class Sample(CampaignRecord):
 
 
 @tracked
+class Photo(CampaignRecord):
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="photos")
+    file = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+    preview = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Photo {self.file.name}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("sample", args=[self.campaign.slug, self.sample_id])
+
+
+@tracked
 class Variable(CampaignRecord):
     key = models.CharField(
         max_length=40,
@@ -124,6 +141,9 @@ class Variable(CampaignRecord):
     plausible_min = models.FloatField(null=True, blank=True, validators=[finite])
     plausible_max = models.FloatField(
         null=True, blank=True, validators=[finite], help_text="Values outside the range are kept, and flagged."
+    )
+    max_replicate_cv = models.PositiveSmallIntegerField(
+        "replicates agree within (CV, %)", default=25, help_text="A wider spread is listed for review."
     )
     is_stock = models.BooleanField(
         "stock", default=False, help_text="Adds up over depth, as kg/m² does. Others average by thickness."
@@ -148,6 +168,11 @@ class Variable(CampaignRecord):
             and self.plausible_min > self.plausible_max
         ):
             raise ValidationError({"plausible_max": "The maximum is below the minimum."})
+
+    @property
+    def plausible_range(self) -> str:
+        ends = {"from": self.plausible_min, "up to": self.plausible_max}
+        return " ".join(f"{word} {end:g}" for word, end in ends.items() if end is not None)
 
     def is_plausible(self, value: float) -> bool:
         too_low = self.plausible_min is not None and value < self.plausible_min

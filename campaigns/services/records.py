@@ -72,6 +72,12 @@ def save_measurement(
         return _save(measurement, values, version)[0]
 
 
+def review_values(actor: Actor, campaign: Campaign, versions: Mapping[Measurement, int], verdict: str) -> None:
+    with changing(actor, campaign, Action.RECORD):
+        for measurement, version in versions.items():
+            save_measurement(actor, measurement, {"review": verdict}, version)
+
+
 def save_variable(actor: Actor, variable: Variable, values: Mapping[str, Any], version: int | None = None) -> Variable:
     with changing(actor, variable.campaign, Action.RECORD):
         before = current(variable) if variable.pk else None

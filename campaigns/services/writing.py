@@ -1,6 +1,6 @@
 """The one way in which records are written."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -64,6 +64,11 @@ def write(record: Record, values: Mapping[str, Any]) -> set[str]:
         with unique_or_conflict():
             record.save()
     return changed
+
+
+def resave(model: type[Model], records: Sequence[Model], names: Collection[str]) -> None:
+    """Save some fields of many records. An upsert is far quicker than bulk_update's CASE for each field of each row."""
+    model._base_manager.bulk_create(records, 2000, update_conflicts=True, update_fields=names, unique_fields=["id"])
 
 
 def validate(record: Model) -> None:

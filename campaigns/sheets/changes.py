@@ -11,7 +11,7 @@ from django.contrib.gis.geos import GEOSGeometry
 
 from campaigns import merging
 from campaigns.models import CampaignRecord, Measurement, Plot, Sample, Variable, Visit
-from campaigns.services.writing import validate
+from campaigns.services.writing import resave, validate
 from campaigns.sheets.table import Problems
 from retrieval.errors import InputError
 
@@ -64,12 +64,12 @@ class Changes:
         for name, value in values.items():
             if name in statement.said:
                 earlier, place = statement.said[name], f"row {statement.rows[name]}"
-            elif claim := self.claims.get((type(record), record.pk, name)):
+            elif name not in REMARKS and (claim := self.claims.get((type(record), record.pk, name))):
                 earlier, place = claim
             else:
                 statement.said[name], statement.rows[name] = value, row
                 continue
-            if name in REMARKS and name in statement.said and value not in earlier.split("; "):
+            if name in REMARKS and value not in earlier.split("; "):
                 statement.said[name] = f"{earlier}; {value}"
             elif name not in (*REMARKS, "accuracy_m") and not same(earlier, value):
                 self.problems.add(row, "", _disagreement(record, name, value, earlier, place))
@@ -89,12 +89,14 @@ class Changes:
         """Bring what was said into the records, in memory, and validate those that change."""
         for statement in self._statements.values():
             record, remembered = statement.record, statement.record.from_file
+            remarks = self._added_remarks(statement)
             merge = merging.merge(record, statement.said, BLANKS)
-            news = merge.changes | merge.conflicts
+            news = merge.changes | merge.conflicts | remarks
             if record.deleted_at:
                 self.conflicts += [f"{record} changed in the file, but is in the trash. Restore it first."] * bool(news)
                 continue
-            record.from_file.setdefault("sheet", self.sheet)
+            if record.pk is None or (isinstance(record, Measurement) and news):
+                record.from_file["sheet"] = self.sheet
             self.conflicts += [merging.describe_conflict(record, *conflict) for conflict in merge.conflicts.items()]
             for name, value in news.items():
                 if record.pk:
@@ -108,6 +110,18 @@ class Changes:
             if news or record.pk is None:
                 self._validate(statement)
 
+    def _added_remarks(self, statement: _Statement) -> dict[str, str]:
+        """Another sheet's remark, such as the lab's, joins the field team's and does not replace it."""
+        record = statement.record
+        if record.pk is None or record.from_file.get("sheet") == self.sheet:
+            return {}
+        said = {name: statement.said.pop(name) for name in REMARKS & statement.said.keys()}
+        return {
+            name: "; ".join(filter(None, [getattr(record, name), remark]))
+            for name, remark in said.items()
+            if remark not in getattr(record, name)
+        }
+
     def _validate(self, statement: _Statement) -> None:
         try:
             validate(statement.record)
@@ -117,13 +131,8 @@ class Changes:
 
     def write(self) -> None:
         for model in IN_ORDER_OF_WRITING:
-            if self.resaved[model]:
-                # An upsert by id: far quicker than bulk_update's CASE for every field of every row.
-                names = {"version", "from_file"} | {edit.field for edit in self.edits if isinstance(edit.record, model)}
-                manager: Any = model.with_trash
-                manager.bulk_create(
-                    self.resaved[model], 2000, update_conflicts=True, update_fields=names, unique_fields=["id"]
-                )
+            edited = {edit.field for edit in self.edits if isinstance(edit.record, model)}
+            resave(model, self.resaved[model], {"version", "from_file", *edited})
             model.objects.bulk_create(self.added[model], 2000)
         for statement in self._statements.values():
             for name, value in statement.said.items():
@@ -153,6 +162,8 @@ class Changes:
 
 def same(one: Any, other: Any, degrees: float = SAME_PLACE_DEGREES) -> bool:
     if isinstance(one, GEOSGeometry):
+        # An outline may start at any vertex, and run either way round.
+        one, other = (own.normalize(clone=True) if own.dims else own for own in (one, other))
         return bool(one.equals_exact(other, degrees))
     return bool(one == other)
 

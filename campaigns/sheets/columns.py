@@ -59,7 +59,7 @@ def resolve(table: Table, options: SheetOptions, variables: Sequence[Variable]) 
     by_key = {variable.key.casefold(): variable for variable in variables}
     chosen = options.values
     if chosen is None:
-        chosen = {key: value for key, value in suggest_values(table, variables, columns.used).items() if value.unit}
+        chosen = suggest_values(table, variables, columns.used)
     for key, value in chosen.items():
         try:
             columns.values.append(_value_columns(table, key, value, by_key))

@@ -29,6 +29,11 @@ def tidy(cell: Cell) -> str:
     return word if word.isascii() else unicodedata.normalize("NFKC", word).replace("−", "-").replace("–", "-")
 
 
+def split_unit(word: str) -> tuple[str, str]:
+    match = re.fullmatch(r"(.*?\d)\s*((?![eE][-+]?\d)[%‰A-Za-zμ].{0,30})", word) if len(word) < 80 else None
+    return (match[1], match[2]) if match else (word, "")
+
+
 def is_missing(cell: Cell) -> bool:
     return text(cell).lower() in MISSING
 
@@ -37,7 +42,7 @@ def marks_of(cells: Iterable[Cell]) -> tuple[set[DecimalMark], str]:
     """The decimal marks that some cell proves, and a cell like 1,234 that could be read either way, if there is one."""
     proven: set[DecimalMark] = set()
     doubtful = ""
-    for word in dict.fromkeys(tidy(cell).strip("<≤%° ") for cell in cells if isinstance(cell, str)):
+    for word in dict.fromkeys(split_unit(tidy(cell))[0].strip("<≤° ") for cell in cells if isinstance(cell, str)):
         if "." in word or "," in word:
             fits = [mark for mark, pattern in _WRITTEN_WITH.items() if pattern.fullmatch(word)]
             if len(fits) == 1:

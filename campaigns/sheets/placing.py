@@ -49,6 +49,8 @@ def sheet_crs(table: Table, columns: Columns, options: SheetOptions, campaign: C
 def place(rows: Sequence[Row], source: str, campaign: Campaign, check: bool, problems: Problems) -> None:
     """Turn the rows' geometries from the `source` CRS into longitude and latitude."""
     written = np.array([row.geometry for row in rows], object)
+    if crs.parse(source).is_geographic:
+        written = shapely.transform(written, _wrapped)
     if check:
         _check(rows, shapely.get_coordinates(shapely.centroid(written)), source, campaign, problems)
     for row, placed in zip(rows, crs.reproject(written, source, crs.LONLAT), strict=True):
@@ -59,6 +61,14 @@ def place(rows: Sequence[Row], source: str, campaign: Campaign, check: bool, pro
         except InputError as error:
             problems.add(row.number, "", str(error))
             row.said["unreadable"] = True
+
+
+def _wrapped(lonlat: np.ndarray) -> np.ndarray:
+    """Some count longitude up to 360°, and a web form's map that is dragged round the world goes on past −180°."""
+    lon = lonlat[:, 0]
+    return np.column_stack(
+        [np.where((np.abs(lon) > 180) & (np.abs(lon) <= 360), lon - 360 * np.sign(lon), lon), lonlat[:, 1]]
+    )
 
 
 def place_one(shape: shapely.Geometry, source: str, campaign: Campaign, check: bool) -> GEOSGeometry:

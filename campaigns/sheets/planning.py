@@ -17,7 +17,7 @@ from campaigns.sheets.table import Problems, Table, text
 from campaigns.sheets.value_matching import match_values
 from retrieval.errors import InputError, listing
 
-SAMPLE_ROLES = {"sample", "depth_top_cm", "depth_bottom_cm", "subsamples", "notes"}
+SAMPLE_ROLES = {"sample", "depth_top_cm", "depth_bottom_cm", "subsamples", "notes", "replicate"}
 
 
 @dataclass
@@ -50,8 +50,7 @@ def plan(campaign: Campaign, table: Table, name: str, options: SheetOptions, cla
     pairs = []
     for row in rows:
         try:
-            is_sample = bool(row.readings or row.said.keys() & SAMPLE_ROLES)
-            if sample := samples.match(row, is_sample, options.new_samples):
+            if sample := samples.match(row, _is_sample(row, columns), options.new_samples, "date" in columns.roles):
                 pairs.append((row, sample))
             plots.describe(plot_of[row.number], row)
         except InputError as error:
@@ -68,6 +67,12 @@ def plan(campaign: Campaign, table: Table, name: str, options: SheetOptions, cla
         if at not in columns.used and any(map(text, table.column(at)))
     ]
     return Plan(changes, crs, unread)
+
+
+def _is_sample(row: Row, columns: Columns) -> bool:
+    """A dated field record whose values are still empty is a sample that waits for them."""
+    is_waiting = row.geometry and row.date and columns.values and "replicate" not in columns.roles
+    return bool(row.readings or row.said.keys() & SAMPLE_ROLES or is_waiting)
 
 
 def _define_variables(campaign: Campaign, columns: Columns, changes: Changes) -> None:

@@ -110,7 +110,7 @@ def _parser(
 ) -> Callable[[Cell], Any]:
     heading = table.header[position]
     unit = split_unit(heading)[1].lower()
-    by = units.factor(unit, LENGTH_ROLES.get(role, "cm")) if unit in ("mm", "cm", "m", "in", "ft") else 1
+    length_unit = unit if unit in ("mm", "cm", "m", "in", "ft") else LENGTH_ROLES.get(role, "cm")
     if role == "date":
         try:
             order = options.date_order or dates.settle_order(table.column(position))
@@ -121,8 +121,9 @@ def _parser(
         sign = -1 if unit.strip("° ") in ("w", "s", "west", "south") else 1
         return partial(_coordinate, role, mark, sign)
     if role in LENGTH_ROLES:
-        return lambda cell: units.scaled(_measure(cell, mark), by)
+        return partial(_length, length_unit, LENGTH_ROLES[role], mark)
     if role == "depth":
+        by = units.factor(length_unit, "cm")
         return lambda cell: [units.scaled(end, 1 if "cm" in text(cell) else by) for end in numbers.parse_range(cell)]
     if role == "subsamples":
         return partial(_count, mark)
@@ -174,9 +175,9 @@ def _read_value(
     row: Row,
     cell: Cell,
 ) -> None:
-    beside = {name: cells[id(row)] for name, cells in companions.items() if not numbers.is_missing(cells[id(row)])}
+    beside = {name: cells[id(row)] for name, cells in companions.items() if text(cells[id(row)])}
     unit, limit = value.units[index], value.options.detection_limit
-    if "limit" in beside:
+    if not numbers.is_missing(beside.get("limit")):
         limit = _measure(beside["limit"], marks[value.companions["limit"]])
     fields = _amount(cell, unit, limit, value.variable, marks[value.positions[index]])
     if method := text(beside.get("method")) or value.options.method:
@@ -201,11 +202,21 @@ def _amount(cell: Cell, unit: str, limit: float | None, variable: Variable, mark
         if limit is None:
             raise InputError(f"'{word}' gives no detection limit. Write it like <0.05, or set detection_limit.")
         return {**fields, "value": None}
-    if word.endswith("%"):
-        word, unit = word[:-1], "%"
+    word, unit = _with_own_unit(word, unit)
     number = _measure(word.lstrip("<≤= ") if word.startswith(("<", "≤")) else word or cell, mark)
     amount = units.scaled(number, units.factor(unit, variable.unit))
     return {"value": None, "detection_limit": amount} if word.startswith(("<", "≤")) else {**fields, "value": amount}
+
+
+def _with_own_unit(word: str, otherwise: str) -> tuple[str, str]:
+    """A cell such as '2.3%' or '10 cm' says its own unit."""
+    number, unit = numbers.split_unit(word)
+    return (number, unit) if unit and units.is_unit(unit) and (len(unit) > 1 or unit in "%‰mg") else (word, otherwise)
+
+
+def _length(unit: str, target: str, mark: DecimalMark | None, cell: Cell) -> float:
+    word, unit = _with_own_unit(numbers.tidy(cell) if isinstance(cell, str) else "", unit)
+    return units.scaled(_measure(word or cell, mark), units.factor(unit, target))
 
 
 def _finish(row: Row, geometry: shapely.Geometry | None, problems: Problems) -> None:

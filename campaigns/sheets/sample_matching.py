@@ -70,14 +70,14 @@ class SampleMatcher:
             if row.number in plot_of:
                 self.in_sheet[id(plot_of[row.number])].add(_key(row.date, *row.layer, row.label))
 
-    def match(self, row: Row, is_sample: bool, may_add: bool) -> Sample | None:
+    def match(self, row: Row, is_sample: bool, may_add: bool, has_dates: bool) -> Sample | None:
         """The row's sample, if it is about one. `may_add` lets it start a visit or layer beside others."""
         plot, date, sample = self.plot_of.get(row.number), row.date, None
         if plot is None:
             sample = self._by_label(row)
             plot = self.plot_of[row.number] = sample.plot
         elif is_sample:
-            sample = self._of_plot(plot, row, may_add)
+            sample = self._of_plot(plot, row, may_add, has_dates)
         if sample:
             self.changes.say(
                 sample, row.number, {name: row.said[name] for name in ("subsamples", "notes") if name in row.said}
@@ -103,11 +103,13 @@ class SampleMatcher:
             raise InputError(f"no sample has the label '{row.label}'. Check it, or add the plot's code.")
         return fitting[0]
 
-    def _of_plot(self, plot: Plot, row: Row, may_add: bool) -> Sample:
+    def _of_plot(self, plot: Plot, row: Row, may_add: bool, has_dates: bool) -> Sample:
         date, said = row.date, _key(row.date, *row.layer, row.label)
         if not row.geometry and not may_add:
             own = self.samples[id(plot)]
             fitting = _prefer_live([sample for sample in own if any(_fits(said, key) for key in _keys(sample))])
+            if has_dates and not date:
+                fitting = [sample for sample in fitting if not sample.date] or fitting
             # A visit may have a sample with no depth, for its leaf area, beside its layers.
             fitting = [s for s in fitting if (s.depth_top_cm, s.depth_bottom_cm) == row.layer] or fitting
             if len({sample.date for sample in fitting}) == 1:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import shapely
 
-from campaigns.spreadsheet import unescape
 from retrieval.errors import InputError
 
 MAX_BYTES = 100_000_000
@@ -47,7 +46,7 @@ def text(cell: Cell) -> str:
         return cell.isoformat().removesuffix("T00:00:00")
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell).translate(_INVISIBLE).replace("\xa0", " ")
-    return unescape(cell.strip()).replace("\r\n", "\n")
+    return cell.strip().replace("\r\n", "\n")
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from campaigns import access, geometry
 from campaigns.access import Action
+from campaigns.history import changes_in, history, newest_first, versions_of
 from campaigns.models import Campaign, Membership, Role, Variable
 from campaigns.services import campaigns, imports, people, records
 from campaigns.web.forms import Form, RecordForm
@@ -59,7 +60,7 @@ class MemberForm(Form):
 class VariableForm(RecordForm):
     class Meta:
         model = Variable
-        fields = ["name", "key", "unit", "plausible_min", "plausible_max", "is_stock"]
+        fields = ["name", "key", "unit", "plausible_min", "plausible_max", "max_replicate_cv", "is_stock"]
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -76,7 +77,15 @@ def new_campaign(request: HttpRequest) -> HttpResponse:
 
 @campaign_page()
 def settings(page: Page) -> HttpResponse:
-    return page.render("campaigns/settings.html", members=page.campaign.memberships.select_related("user"))
+    campaign = page.campaign
+    members = versions_of(Membership).filter(campaign=campaign)
+    changes = [
+        *history([campaign], Variable.with_trash.filter(campaign=campaign)),
+        *changes_in(members, {pk: f"Member {name}" for pk, name in members.values_list("pgh_obj", "user__username")}),
+    ]
+    return page.render(
+        "campaigns/settings.html", members=campaign.memberships.select_related("user"), history=newest_first(changes)
+    )
 
 
 @campaign_page(Action.MANAGE)
@@ -139,7 +148,12 @@ def edit_variable(page: Page, pk: int | None = None) -> HttpResponse:
         records.save_variable(page.user, variable, form.values(), form.cleaned_data["version"])
         return _settings_url(page)
 
-    return page.form(VariableForm(**page.posted, instance=variable), save, title=variable.name or "New variable")
+    return page.form(
+        VariableForm(**page.posted, instance=variable),
+        save,
+        title=variable.name or "New variable",
+        deletable=pk and "variable",
+    )
 
 
 def _settings_url(page: Page) -> str:

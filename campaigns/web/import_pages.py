@@ -17,6 +17,7 @@ from campaigns import access
 from campaigns.access import Action
 from campaigns.models import Import, Plot
 from campaigns.services import imports
+from campaigns.services.undoing import undo_import
 from campaigns.sheets import formats
 from campaigns.sheets.options import SheetOptions
 from campaigns.sheets.planning import Plan
@@ -107,6 +108,15 @@ def import_page(page: Page, pk: int) -> HttpResponse:
 def discard_import(page: Page, pk: int) -> HttpResponse:
     draft = page.find(Import, pk)
     return page.act(lambda: imports.discard(page.user, draft), reverse("imports", args=[page.campaign.slug]))
+
+
+@require_POST
+@campaign_page(Action.RECORD)
+def undo(page: Page, pk: int) -> HttpResponse:
+    record = page.find(Import, pk)
+    return page.act(
+        lambda: undo_import(page.user, record), record, "The import is undone. What it added is in the trash."
+    )
 
 
 def _commit(page: Page, draft: Import, options: SheetOptions) -> HttpResponse | None:

@@ -23,6 +23,7 @@ def register() -> None:
         Tab(10, "Plots", "plots", "plots"),
         Tab(11, "Samples", "samples", "samples"),
         Tab(12, "Imports", "imports", "imports"),
+        Tab(13, "Review", "review", "review"),
         Tab(90, "Settings", "settings", "settings"),
     ]
     slots.STEPS.append(_field_steps)

@@ -13,9 +13,10 @@ from django.http import HttpResponse
 
 from campaigns import geometry
 from campaigns.access import Action
+from campaigns.history import history
 from campaigns.models import Plot, Sample, Visit
 from campaigns.observations import observe, with_position
-from campaigns.services import records
+from campaigns.services import records, trash
 from campaigns.sheets import angles, numbers, placing
 from campaigns.web import slots
 from campaigns.web.forms import RecordForm
@@ -112,6 +113,7 @@ def plot_page(page: Page, pk: int) -> HttpResponse:
             for row in observations.rows
             if row.sample_id
         ],
+        history=history([plot], *(own.with_trash.filter(**{name: plot}) for own, name in trash.children_of(Plot))),
         panels=[panel(plot) for panel in slots.PLOT_PANELS],
         map=map_settings(page.campaign, plots=None, bounds=ground.bounds, outline=ground.__geo_interface__, bare=True),
     )

@@ -1,6 +1,7 @@
 """Samples and their measurements."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import django_filters
@@ -10,12 +11,13 @@ from django.db.models import Prefetch
 from django.http import HttpResponse
 
 from campaigns.access import Action
-from campaigns.models import Measurement, Plot, Sample, Variable
+from campaigns.history import history
+from campaigns.models import Measurement, Photo, Plot, Sample, Variable
 from campaigns.observations import observe
-from campaigns.services import records
+from campaigns.services import photos, records
 from campaigns.services.records import Entry
 from campaigns.sheets import numbers
-from campaigns.web.forms import DateInput, RecordForm
+from campaigns.web.forms import DateInput, FilesField, Form, RecordForm
 from campaigns.web.lists import Search
 from campaigns.web.overview import variables_in_use
 from campaigns.web.pages import Page, campaign_page
@@ -47,6 +49,7 @@ class SampleTable(tables.Table):
 
 class SampleFilters(django_filters.FilterSet):
     q = Search("label", "plot__code", "plot__stratum", "notes")
+    id = django_filters.NumberFilter(widget=forms.HiddenInput)
     after = django_filters.DateFilter("date", "gte", label="From", widget=DateInput)
     before = django_filters.DateFilter("date", "lte", label="To", widget=DateInput)
 
@@ -97,6 +100,15 @@ class MeasurementForm(RecordForm):
         }
 
 
+class PhotosForm(Form):
+    photos = FilesField(help_text="JPEG, PNG or WebP.")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Phones convert their own formats to one that is asked for.
+        self.fields["photos"].widget.attrs["accept"] = "image/jpeg,image/png,image/webp"
+
+
 @campaign_page()
 def sample_list(page: Page) -> HttpResponse:
     values = Prefetch("measurements", Measurement.objects.select_related("variable"))
@@ -115,6 +127,7 @@ def sample_page(page: Page, pk: int) -> HttpResponse:
         row=row,
         means=[(own, row.values.get(own.key), row.gaps.get(own.key)) for own in observations.variables],
         measurements=sample.measurements.select_related("variable").order_by("variable", "pk"),
+        history=history([sample], *(model.with_trash.filter(sample=sample) for model in (Measurement, Photo))),
     )
 
 
@@ -139,3 +152,15 @@ def edit_measurement(page: Page, pk: int) -> HttpResponse:
 
     title = f"{unit(str(measurement.variable))} of {str(measurement.sample).replace('Sample', 'sample', 1)}"
     return page.form(MeasurementForm(**page.posted, instance=measurement), save, title=title)
+
+
+@campaign_page(Action.RECORD)
+def add_photos(page: Page, pk: int) -> HttpResponse:
+    sample = page.find(Sample, pk)
+
+    def save(form: PhotosForm) -> Sample:
+        for upload in form.cleaned_data["photos"]:
+            photos.add_photo(page.user, sample, Path(upload.temporary_file_path()), upload.name)
+        return sample
+
+    return page.form(PhotosForm(**page.posted), save, title=f"{sample}: photos", submit="Add")

@@ -1,6 +1,7 @@
 """Template filters, available in every template."""
 
 import math
+import re
 
 from django import forms, template
 from django.utils.safestring import SafeString
@@ -29,9 +30,9 @@ def area(square_metres: float) -> str:
 
 
 @register.filter
-def unit(text: str) -> str:
+def unit(text: object) -> str:
     """'g/cm3' as 'g/cm³'."""
-    return text.replace("m2", "m²").replace("m3", "m³")
+    return re.sub(r"(?<![A-Za-z]{2})m([23])\b", lambda match: "m" + "²³"[int(match[1]) - 2], str(text))
 
 
 @register.filter

@@ -2,7 +2,16 @@
 
 from django.urls import path
 
-from campaigns.web import campaign_pages, import_pages, job_pages, overview, plot_pages, sample_pages
+from campaigns.web import (
+    campaign_pages,
+    export_pages,
+    import_pages,
+    job_pages,
+    overview,
+    plot_pages,
+    sample_pages,
+    trust_pages,
+)
 
 urlpatterns = [
     path("", overview.overview, name="campaign"),
@@ -24,6 +33,15 @@ urlpatterns = [
     path("samples/<int:pk>/", sample_pages.sample_page, name="sample"),
     path("samples/<int:pk>/edit/", sample_pages.edit_sample, name="sample-edit"),
     path("samples/measurements/<int:pk>/", sample_pages.edit_measurement, name="measurement-edit"),
+    path("samples/<int:pk>/photos/", sample_pages.add_photos, name="sample-photos"),
+    path("samples/labels/", export_pages.labels, name="labels"),
+    path("samples/downloads/", export_pages.downloads, name="downloads"),
+    path("review/", trust_pages.review_page, name="review"),
+    path("review/decide/", trust_pages.decide, name="review-decide"),
+    path("settings/trash/", trust_pages.trash_page, name="trash"),
+    path("settings/trash/<slug:kind>/<int:pk>/delete/", trust_pages.delete, name="delete"),
+    path("settings/trash/<slug:kind>/<int:pk>/restore/", trust_pages.restore, name="restore"),
+    path("imports/<int:pk>/undo/", import_pages.undo, name="import-undo"),
     path("imports/", import_pages.import_list, name="imports"),
     path("imports/new/", import_pages.new_import, name="import-new"),
     path("imports/<int:pk>/", import_pages.import_page, name="import"),

@@ -5,7 +5,6 @@ from typing import Any
 from django import forms
 from django.core.paginator import Paginator
 from django.http import HttpResponse
-from django.views.decorators.http import require_POST
 
 from campaigns import access
 from campaigns.access import Action
@@ -68,10 +67,3 @@ def choose_link(page: Page, plot_pk: int) -> HttpResponse:
     form = LinkChoiceForm(**page.posted, instance=choice, page=page, initial=page.request.GET.dict())
     title = f"Pin or exclude a flight for plot {plot.code}"
     return page.form(form, lambda form: services.choose_link(page.user, choice, form.values()), title=title)
-
-
-@require_POST
-@campaign_page(Action.ANALYSE)
-def drop_link_choice(page: Page, pk: int) -> HttpResponse:
-    choice = page.find(LinkChoice, pk)
-    return page.act(lambda: services.drop_link_choice(page.user, choice), choice)

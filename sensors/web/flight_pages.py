@@ -10,6 +10,7 @@ from django import forms
 from django.http import HttpResponse
 
 from campaigns.access import Action
+from campaigns.history import history
 from campaigns.web.forms import FilesField, RecordForm
 from campaigns.web.lists import Number, Search
 from campaigns.web.overview import map_settings
@@ -83,7 +84,7 @@ def flight_list(page: Page) -> HttpResponse:
 @campaign_page()
 def flight_page(page: Page, pk: int) -> HttpResponse:
     flight = page.find(Flight, pk)
-    context: dict[str, Any] = {"flight": flight, "files": flight.stored_files()}
+    context: dict[str, Any] = {"flight": flight, "files": flight.stored_files(), "history": history([flight])}
     if flight.stored_layout:
         channels = {c.band: c for layer in flight.layout.layers for piece in layer.pieces for c in piece.channels}
         context["bands"] = [(band, channels[band.name]) for band in flight.layout.bands]

@@ -9,5 +9,4 @@ urlpatterns = [
     path("flights/<int:pk>/edit/", flight_pages.edit_flight, name="flight-edit"),
     path("features/", feature_pages.feature_table, name="features"),
     path("features/plots/<int:plot_pk>/choose/", feature_pages.choose_link, name="link-choose"),
-    path("features/choices/<int:pk>/drop/", feature_pages.drop_link_choice, name="link-drop"),
 ]

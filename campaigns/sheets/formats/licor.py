@@ -3,6 +3,9 @@
 import re
 
 from campaigns.sheets.table import Cell, Line, Table, check_size
+from retrieval.errors import InputError
+
+Record = tuple[int, dict[str, str]]
 
 _RECORD_START = re.compile(r"^LAI_FILE[\t ]+([^\t\r\n]*)[\t\r ]*$", re.IGNORECASE | re.MULTILINE)
 HEADER = ["LAI_File", "Date", "GpsLat", "GpsLong", "LAI", "LAI method", "Subsamples", "Notes"]
@@ -14,7 +17,7 @@ def is_record_file(content: str) -> bool:
 
 
 def read(content: str) -> Table:
-    records: list[tuple[int, dict[str, str]]] = []
+    records: list[Record] = []
     for number, line in enumerate(content.splitlines(), start=1):
         key, value = [*line.split(None, 1), "", ""][:2]
         if key.upper() == "LAI_FILE":
@@ -22,6 +25,7 @@ def read(content: str) -> Table:
         if records:
             records[-1][1].setdefault(key.upper(), value.strip())
     check_size(len(records), len(HEADER))
+    records = _each_once(records)
     table = Table(list(HEADER), [_row(number, record) for number, record in records])
     table.notes = [
         f"{record['LAI_FILE']} has no LAI: the instrument did not compute one (SMP 0). Recompute it in FV2200."
@@ -29,6 +33,19 @@ def read(content: str) -> Table:
         if not _is_computed(record)
     ]
     return table
+
+
+def _each_once(records: list[Record]) -> list[Record]:
+    """FV2200 can export one measurement several times. That does not make it replicates."""
+    first: dict[tuple[str, str | None], Record] = {}
+    for number, record in records:
+        earlier_number, earlier = first.setdefault((record["LAI_FILE"], record.get("DATE")), (number, record))
+        if earlier.get("LAI") != record.get("LAI"):
+            raise InputError(
+                f"row {number}: {record['LAI_FILE']} has LAI {record.get('LAI')} here, but {earlier.get('LAI')} from "
+                f"the same readings in row {earlier_number}. Export only the computation that you want."
+            )
+    return list(first.values())
 
 
 def _is_computed(record: dict[str, str]) -> bool:

@@ -12,6 +12,7 @@ from campaigns.sheets import headers
 from campaigns.sheets.formats import licor
 from campaigns.sheets.options import SheetOptions
 from campaigns.sheets.table import Line, Table
+from campaigns.spreadsheet import unescape
 from retrieval.errors import InputError
 
 DELIMITERS = ",;\t|"
@@ -50,6 +51,6 @@ def _lines(content: str, delimiter: str) -> Iterator[Line]:
     number = 0
     try:
         for number, cells in enumerate(reader, start=1):
-            yield number, list(cells)
+            yield number, [unescape(cell) for cell in cells]
     except csv.Error as error:
         raise InputError(f"row {number + 1}: a quotation mark is not closed, or is misplaced ({error}).") from None

@@ -1,0 +1,1 @@
+"""Field data on its way out, in sheets that import back."""

@@ -1,0 +1,187 @@
+"""What deserves a second look, and the statistics by stratum."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from django.db.models import Avg, Count, F, Q, QuerySet, StdDev
+from django.db.models.functions import Abs
+from django.urls import reverse
+
+from campaigns.models import Campaign, Measurement, Variable
+from campaigns.observations import MODELLED_VALUE, Depth, Observation, Observations, observe
+from retrieval import crs
+from retrieval.errors import listing
+from retrieval.learning.groups import link_groups
+
+MOST_LISTED = 200
+
+
+@dataclass(frozen=True)
+class Flag:
+    """`measurements` can be accepted or rejected on the spot."""
+
+    subject: str
+    detail: str
+    url: str
+    measurements: list[Measurement] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Check:
+    """`flags` are the first of `count`."""
+
+    key: str
+    title: str
+    advice: str
+    count: int
+    flags: list[Flag]
+
+
+@dataclass(frozen=True)
+class Statistics:
+    stratum: str
+    count: int
+    min: float
+    max: float
+    mean: float
+    sd: float | None
+    cv: float | None
+
+
+def checks(campaign: Campaign) -> list[Check]:
+    observations = observe(campaign)
+    return [found for check in CHECKS if (found := check(campaign, observations))]
+
+
+def statistics(campaign: Campaign, depth: Depth | None) -> list[tuple[Variable, list[Statistics]]]:
+    """Over samples, with their replicates averaged first. SD has n − 1 below the line."""
+    observations = observe(campaign, depth)
+    tables = []
+    for variable in observations.variables:
+        strata: dict[str, list[float]] = defaultdict(list)
+        for row in observations.rows:
+            if variable.key in row.values:
+                strata[row.stratum].append(row.values[variable.key])
+        if strata:
+            parts = [_describe(name or "No stratum", strata[name]) for name in sorted(strata)] if any(strata) else []
+            tables.append((variable, [*parts, _describe("All", [value for own in strata.values() for value in own])]))
+    return tables
+
+
+def _describe(stratum: str, values: list[float]) -> Statistics:
+    mean, sd = float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else None
+    return Statistics(
+        stratum, len(values), min(values), max(values), mean, sd, sd / abs(mean) if mean and sd is not None else None
+    )
+
+
+def _kept(campaign: Campaign) -> QuerySet[Measurement]:
+    return campaign.measurements.exclude(review=Measurement.Review.REJECTED).select_related("variable", "sample__plot")
+
+
+def _out_of_range(campaign: Campaign, _: Observations) -> Check:
+    outside = Q(value__lt=F("variable__plausible_min")) | Q(value__gt=F("variable__plausible_max"))
+    values = _kept(campaign).filter(outside, review=Measurement.Review.UNREVIEWED)
+    flags = [
+        Flag(
+            str(own.sample),
+            f"{own.variable}, plausible {own.variable.plausible_range}",
+            _sample_url(campaign, own.sample_id),
+            [own],
+        )
+        for own in values[:MOST_LISTED]
+    ]
+    return Check("out_of_range", "Values out of range", "Check the unit and the decimal mark.", values.count(), flags)
+
+
+def _discordant(campaign: Campaign, _: Observations) -> Check:
+    unreviewed = Count("pk", filter=Q(review=Measurement.Review.UNREVIEWED))
+    groups = (
+        _kept(campaign)
+        .values("sample", "variable")
+        .annotate(sd=StdDev(MODELLED_VALUE, sample=True), mean=Abs(Avg(MODELLED_VALUE)), open=unreviewed)
+        .filter(open__gt=0, sd__gt=F("mean") * F("variable__max_replicate_cv") / 100)
+        .order_by("sample", "variable")
+    )
+    listed = list(groups[:MOST_LISTED])
+    replicates: dict[tuple[int, int], list[Measurement]] = defaultdict(list)
+    for own in _kept(campaign).filter(sample__in=[group["sample"] for group in listed]):
+        replicates[own.sample_id, own.variable_id].append(own)
+    flags = []
+    for group in listed:
+        values = replicates[group["sample"], group["variable"]]
+        spread = f"CV {group['sd'] / group['mean']:.0%}" if group["mean"] else "a mean of 0"
+        flags.append(
+            Flag(
+                str(values[0].sample), f"{values[0].variable}, {spread}", _sample_url(campaign, group["sample"]), values
+            )
+        )
+    return Check("discordant", "Discordant replicates", "Reject a slip, or accept them all.", groups.count(), flags)
+
+
+def _duplicate_positions(campaign: Campaign, observations: Observations) -> Check:
+    plots = list({row.plot_id: row for row in observations.rows}.values())
+    together: dict[int, list[Observation]] = defaultdict(list)
+    if plots:
+        xy = crs.transform([(row.lon, row.lat) for row in plots], crs.LONLAT, campaign.working_crs)
+        for row, group in zip(plots, link_groups(np.nan_to_num(xy, posinf=0, neginf=0)).tolist(), strict=True):
+            together[group].append(row)
+    shared = [rows for rows in together.values() if len(rows) > 1]
+    flags = [
+        Flag(
+            f"Plot {rows[0].plot}", f"Also there: {listing(row.plot for row in rows[1:])}", plot_url(campaign, rows[0])
+        )
+        for rows in shared[:MOST_LISTED]
+    ]
+    advice = "If they are repeat visits, all is well: validation keeps them together. Otherwise correct the position."
+    return Check("duplicate_positions", "Plots at one position", advice, len(shared), flags)
+
+
+def _waiting(campaign: Campaign, observations: Observations) -> Check:
+    """A sample with no value, or a soil layer that lacks something which most layers have."""
+    samples = [row for row in observations.rows if row.sample_id]
+    layers: dict[tuple[object, ...], set[str]] = defaultdict(set)
+    for row in samples:
+        if row.depth_top_cm is not None:
+            layers[_layer_of(row)].update(row.values.keys() - {"socd"})
+    usual = {
+        key
+        for key, count in Counter(key for keys in layers.values() for key in keys).items()
+        if count > len(layers) / 2
+    }
+    lacking = ((row, usual - layers.get(_layer_of(row), usual)) for row in samples)
+    waiting = [(row, keys) for row, keys in lacking if keys or not row.values]
+    named = campaign.samples.select_related("plot").in_bulk([row.sample_id for row, _ in waiting[:MOST_LISTED]])
+    flags = [
+        Flag(
+            str(named[row.sample_id]),
+            f"No {listing(sorted(keys))}" if row.values else "No values",
+            _sample_url(campaign, row.sample_id),
+        )
+        for row, keys in waiting[:MOST_LISTED]
+        if row.sample_id in named
+    ]
+    return Check("waiting", "Samples waiting for the lab", "The lab worksheet lists them.", len(waiting), flags)
+
+
+def _layer_of(row: Observation) -> tuple[object, ...]:
+    return row.plot_id, row.date, row.depth_top_cm, row.depth_bottom_cm
+
+
+def _sample_url(campaign: Campaign, sample_id: int | None) -> str:
+    return reverse("sample", args=[campaign.slug, sample_id])
+
+
+def plot_url(campaign: Campaign, row: Observation) -> str:
+    return reverse("plot", args=[campaign.slug, row.plot_id])
+
+
+# Higher apps add their own.
+CHECKS: list[Callable[[Campaign, Observations], Check | None]] = [
+    _out_of_range,
+    _discordant,
+    _duplicate_positions,
+    _waiting,
+]

@@ -1,0 +1,49 @@
+"""Photos of samples. The original is kept as it is; pages show a small copy."""
+
+import tempfile
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from campaigns.access import Action, Actor
+from campaigns.models import Photo, Sample, StoredFile
+from campaigns.models.files import checksum
+from campaigns.services.writing import changing, current
+from retrieval.errors import InputError
+
+FORMATS = ("JPEG", "PNG", "WEBP")
+MAX_BYTES = 50_000_000
+MAX_PIXELS = 120_000_000
+PREVIEW_PX = 900
+
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+
+
+def add_photo(actor: Actor, sample: Sample, path: Path, name: str) -> Photo:
+    """The same picture sent twice is kept once."""
+    with tempfile.NamedTemporaryFile() as preview:
+        _shrink(path, name, Path(preview.name))
+        with changing(actor, sample.campaign, Action.RECORD) as campaign:
+            sha256 = checksum(path)
+            return current(sample).photos.filter(file__sha256=sha256).first() or Photo.objects.create(
+                campaign=campaign,
+                sample=sample,
+                file=StoredFile.keep(campaign.pk, path, name, sha256),
+                preview=StoredFile.keep(campaign.pk, Path(preview.name), "preview.jpg"),
+            )
+
+
+def _shrink(path: Path, name: str, target: Path) -> None:
+    too_large = InputError(
+        f"{name} is over the limits of {MAX_BYTES // 10**6} MB and {MAX_PIXELS // 10**6} megapixels."
+    )
+    try:
+        with Image.open(path, formats=FORMATS) as image:
+            if path.stat().st_size > MAX_BYTES or image.width * image.height > MAX_PIXELS:
+                raise too_large
+            image.thumbnail((PREVIEW_PX, PREVIEW_PX))
+            ImageOps.exif_transpose(image).convert("RGB").save(target, "JPEG", quality=82)
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError, SyntaxError):
+        raise InputError(f"{name} is not a whole JPEG, PNG or WebP picture.") from None

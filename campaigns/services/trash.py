@@ -1,0 +1,70 @@
+"""Deleting moves a record, and what hangs on it, to the trash. Nothing is ever erased."""
+
+import datetime
+from collections.abc import Iterator
+from typing import Any
+
+from django.apps import apps
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from campaigns.access import Action, Actor
+from campaigns.models import Campaign, CampaignRecord, Variable
+from campaigns.services.writing import changing, current, unique_or_conflict
+from campaigns.signals import plots_changed
+from campaigns.variables import BUILT_IN
+from retrieval.errors import Conflict
+
+
+def kinds() -> dict[str, type[CampaignRecord]]:
+    return {str(model._meta.model_name): model for model in apps.get_models() if issubclass(model, CampaignRecord)}
+
+
+def children_of(model: type[CampaignRecord]) -> Iterator[tuple[type[CampaignRecord], str]]:
+    """The kinds of record that hang on a model, each with its field that points there."""
+    for child in kinds().values():
+        yield from ((child, name) for name, parent in _parents(child).items() if parent is model)
+
+
+def in_trash(campaign: Campaign, model: type[CampaignRecord]) -> QuerySet[Any]:
+    """What was deleted in its own right, and not along with something else."""
+    rows = model.with_trash.filter(campaign=campaign, deleted_at__isnull=False).select_related(*_parents(model))
+    for name in _parents(model):
+        rows = rows.exclude(**{f"{name}__deleted_at__isnull": False, f"{name}__deleted_at": F("deleted_at")})
+    return rows.order_by("-deleted_at", "pk")
+
+
+def delete(actor: Actor, record: CampaignRecord) -> None:
+    with changing(actor, record.campaign, Action[record.changed_by]):
+        record = current(record)
+        if isinstance(record, Variable) and (record.key in BUILT_IN or record.measurements.exists()):
+            raise Conflict("A variable that is built in, or that has values, cannot be deleted.")
+        restamp(type(record).with_trash.filter(pk=record.pk), None, timezone.now())
+
+
+def restore(actor: Actor, record: CampaignRecord) -> None:
+    with changing(actor, record.campaign, Action[record.changed_by]) as campaign:
+        record.refresh_from_db()
+        for parent in (getattr(record, name) for name in _parents(type(record))):
+            if parent.deleted_at:
+                raise Conflict(f"{parent} is in the trash. Restore it first.")
+        if record.deleted_at:
+            try:
+                with unique_or_conflict():
+                    restamp(type(record).with_trash.filter(pk=record.pk), record.deleted_at, None)
+            except Conflict as clash:
+                raise Conflict(f"{record} cannot come back yet. {clash} Change or delete that one first.") from None
+            plots_changed.send(type(record), campaign=campaign, moved=[])
+
+
+def restamp(rows: QuerySet[Any], old: datetime.datetime | None, new: datetime.datetime | None) -> None:
+    """What goes to the trash together shares one time, by which it comes back together."""
+    rows = rows.filter(deleted_at=old)
+    for child, field in children_of(rows.model):
+        restamp(child.with_trash.filter(**{f"{field}__in": rows}), old, new)
+    rows.update(deleted_at=new, version=F("version") + 1)
+
+
+def _parents(model: type[CampaignRecord]) -> dict[str, Any]:
+    related = {field.name: field.related_model for field in model._meta.fields if field.is_relation}
+    return {name: parent for name, parent in related.items() if parent in kinds().values()}

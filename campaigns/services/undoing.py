@@ -1,0 +1,82 @@
+"""Undoing an import: what it added goes to the trash, and what it changed gets its earlier values back."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from campaigns.access import Action, Actor
+from campaigns.history import tracked_fields, versions_of
+from campaigns.models import CampaignRecord, Import, Plot
+from campaigns.services import trash
+from campaigns.services.writing import changing, resave, unique_or_conflict
+from campaigns.sheets.changes import IN_ORDER_OF_WRITING
+from campaigns.signals import plots_changed
+from retrieval.errors import Conflict, listing
+
+
+def undo_import(actor: Actor, record: Import) -> None:
+    """All or nothing. It is refused where it would take later work with it."""
+    with changing(actor, record.campaign, Action.RECORD) as campaign, unique_or_conflict():
+        record.refresh_from_db()
+        if record.state != Import.State.COMMITTED:
+            raise Conflict("This import is not in effect, so there is nothing to undo.")
+        if later := [problem for model in IN_ORDER_OF_WRITING for problem in _later_work(record, model)]:
+            raise Conflict(
+                f"Undoing this import would lose later work: {listing(later, 5)}. Undo or delete that first."
+            )
+        moved = _revert(record, Plot)
+        stamp = timezone.now()
+        for model in IN_ORDER_OF_WRITING:
+            if model is not Plot:
+                _revert(record, model)
+            added = model.with_trash.filter(pk__in=_versions(record, model, "insert").values("pgh_obj"))
+            trash.restamp(added, None, stamp)
+            added.update(from_file={})  # so that the file can be imported afresh
+        record.state = Import.State.UNDONE
+        record.save(update_fields=["state"])
+        plots_changed.send(Plot, campaign=campaign, moved=moved)
+
+
+def _versions(record: Import, model: type[CampaignRecord], label: str = "") -> QuerySet[Any]:
+    versions = versions_of(model).filter(campaign=record.campaign_id, pgh_context__import_id=record.pk)
+    return versions.filter(pgh_label=label) if label else versions
+
+
+def _later_work(record: Import, model: type[CampaignRecord]) -> Iterator[str]:
+    names = [field.attname for field in tracked_fields(model)]
+    versions = _versions(record, model)
+    left = {pk: own for pk, *own in versions.values_list("pgh_obj", *names)}
+    for pk, *now in model.objects.filter(pk__in=versions.values("pgh_obj")).values_list("pk", *names):
+        if now != left[pk]:
+            yield f"{model.objects.get(pk=pk)} was changed"
+            break
+    added = _versions(record, model, "insert").values("pgh_obj")
+    for child, field in trash.children_of(model):
+        own = set(_versions(record, child, "insert").values_list("pgh_obj", flat=True))
+        others = [
+            pk for pk in child.objects.filter(**{f"{field}__in": added}).values_list("pk", flat=True) if pk not in own
+        ]
+        yield from (f"{other} was added" for other in child.objects.filter(pk__in=others[:3]))
+
+
+def _revert(record: Import, model: type[CampaignRecord]) -> list[int]:
+    updates = _versions(record, model, "update")
+    made_by_import = dict(updates.values_list("pgh_obj", "pgh_id"))
+    earlier = {
+        version.pgh_obj_id: version
+        for version in versions_of(model).filter(pgh_obj__in=updates.values("pgh_obj"))
+        if version.pgh_id < made_by_import[version.pgh_obj_id]
+    }
+    records, names = list(model.objects.filter(pk__in=earlier)), {"version", "from_file"}
+    fields = [field.attname for field in tracked_fields(model)]
+    for own in records:
+        own.version += 1
+        for name in fields:
+            if getattr(own, name) != getattr(earlier[own.pk], name):
+                setattr(own, name, getattr(earlier[own.pk], name))
+                own.from_file.pop(name, None)
+                names.add(name)
+    resave(model, records, names)
+    return list(earlier)

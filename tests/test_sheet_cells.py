@@ -1,0 +1,151 @@
+"""Numbers, units, angles and dates as people write them."""
+
+import datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from campaigns import units
+from campaigns.sheets import angles, dates, numbers
+from campaigns.spreadsheet import escape, unescape
+from retrieval.errors import InputError
+
+
+def read_column(cells, elsewhere=(), delimiter=","):
+    mark = numbers.decimal_mark(cells, set(elsewhere), delimiter)
+    return [numbers.parse_number(cell, mark) for cell in cells]
+
+
+@given(st.lists(st.integers(-(10**10), 10**10), min_size=1), st.sampled_from([",.", ".,", " ,", "'.", "\u202f,"]))
+def test_numbers_read_the_same_in_any_convention(hundredths, marks):
+    written = [f"{n / 100:,.2f}".translate({ord(","): marks[0], ord("."): marks[1]}) for n in hundredths]
+    assert read_column(written) == [n / 100 for n in hundredths]
+
+
+@pytest.mark.parametrize(
+    ("cells", "elsewhere", "delimiter", "expected"),
+    [
+        (["1,185", "2,03"], [], ";", [1.185, 2.03]),
+        (["1,185"], ["comma"], ";", [1.185]),
+        (["1.185"], [], ",", [1.185]),
+        (["1,022", "640"], ["point"], ",", [1022, 640]),
+        (["1.022", "640,5"], ["comma"], ";", [1022, 640.5]),
+        (["1,5", "2.5", "−1e-3", "１２"], [], ",", [1.5, 2.5, -0.001, 12]),
+    ],
+)
+def test_the_sheet_tells_what_a_separator_is(cells, elsewhere, delimiter, expected):
+    assert read_column(cells, elsewhere, delimiter) == expected
+
+
+@pytest.mark.parametrize(
+    ("cells", "elsewhere", "delimiter"),
+    [(["1,185"], [], ","), (["1.185"], [], ";"), (["1,185", "2.03"], ["point"], ","), (["1.185"], ["comma"], ";")],
+)
+def test_a_separator_that_could_be_either_gets_a_question(cells, elsewhere, delimiter):
+    with pytest.raises(InputError, match="Set decimal"):
+        read_column(cells, elsewhere, delimiter)
+
+
+@pytest.mark.parametrize("cell", ["inf", "1e999", "1_000", "1.2.3", "0x10", "1 2", ">5", "12-", "#DIV/0!"])
+def test_what_is_not_a_number_is_refused(cell):
+    with pytest.raises(InputError):
+        numbers.parse_number(cell)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "factor"),
+    [
+        *((spelling, "g/kg", 1) for spelling in ("g kg-1", "g·kg⁻¹", "g kg^-1", "mg/g", "G/KG", "‰", "g C/kg")),
+        *((spelling, "g/kg", 10) for spelling in ("%", "g/100g", "% w/w", "percent")),
+        *((spelling, "dS/m", 1) for spelling in ("mS/cm", "ms/cm", "dS m-1", "mmhos/cm")),
+        *((spelling, "dS/m", 0.001) for spelling in ("µS/cm", "μS/cm", "uS/cm")),
+        *((spelling, "g/cm3", 1) for spelling in ("g/cm³", "g cm-3", "Mg/m3", "g/cc", "t/m3")),
+        *((spelling, "g/kg", 0.001) for spelling in ("mg/kg", "MG/KG", "ppm")),
+        ("Mg/ha", "kg/m2", 0.1),
+        ("g/g", "g/kg", 1000),
+        ("kg/m3", "g/cm3", 0.001),
+        ("stems/m2", "stems/m2", 1),
+    ],
+)
+def test_units_convert_in_the_spellings_of_labs(source, target, factor):
+    assert units.factor(source, target) == factor
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [("kg/m2", "g/kg"), ("m3/m3", "g/kg"), ("g/kg", "m2/m2"), ("MG/HA", "kg/m2"), ("bushels?", "m"), ("9**9**9", "m")],
+)
+def test_units_that_do_not_convert_are_refused(source, target):
+    with pytest.raises(InputError):
+        units.factor(source, target)
+
+
+@given(
+    st.tuples(st.integers(0, 179), st.integers(0, 59), st.integers(0, 5999)),
+    st.sampled_from("EW"),
+    st.sampled_from(["{d}°{m}'{s}\"{h}", "{h} {d}° {m}′ {s}″", "{d} {m} {s} {h}", "{sign}{d}:{m}:{s}"]),
+)
+def test_degrees_minutes_and_seconds(parts, hemisphere, form):
+    d, m, s = parts[0], parts[1], parts[2] / 100
+    written = form.format(d=d, m=m, s=s, h=hemisphere, sign="-" * (hemisphere == "W"))
+    assert angles.is_angle(written)
+    assert angles.parse_angle(written, "x") == pytest.approx((d + m / 60 + s / 3600) * (1, -1)[hemisphere == "W"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"), [("47°40'N", "swapped"), ("9°75'E", "not an angle"), ("-9°10'W", "not an angle")]
+)
+def test_impossible_longitudes_are_refused(cell, cause):
+    with pytest.raises(InputError, match=cause):
+        angles.parse_angle(cell, "x")
+
+
+@given(
+    st.lists(st.dates(datetime.date(1990, 1, 1), datetime.date(2024, 12, 31)), min_size=1, max_size=5),
+    st.sampled_from(
+        [
+            *(
+                "%Y-%m-%d",
+                "%Y/%m/%d 10:04",
+                "%Y%m%d",
+                "%d.%m.%Y",
+                "%d/%m/%Y",
+                "%m/%d/%Y 3:05 PM",
+                "%d/%m/%y",
+                "%m-%d-%y",
+            ),
+            *("%y/%m/%d", "%d %B %Y", "%b %d, %Y", "%d-%b-%y", "%A, %d %B %Y", "%Y年%m月%d日"),
+        ]
+    ),
+)
+def test_dates_are_read_right_or_asked_about(days, form):
+    cells = [day.strftime(form) for day in days]
+    try:
+        order = dates.settle_order(cells)
+    except InputError:
+        assert "%y" in form or all(day.day <= 12 for day in days)
+        assert "%b" not in form.lower()
+    else:
+        assert [dates.parse_date(cell, order, "UTC") for cell in cells] == days
+
+
+@pytest.mark.parametrize(
+    ("cell", "zone", "day"),
+    [
+        ("2022-05-10T23:30:00Z", "Asia/Shanghai", 11),
+        ("2022-05-10 23:30:00", "Asia/Shanghai", 10),
+        ("2022-05-10 01:00 UTC", "America/Denver", 9),
+        ("2022-05-10T07:12:21.147+08:00", "UTC", 10),
+        ("44691", "UTC", 10),
+    ],
+)
+def test_a_time_falls_on_the_campaigns_day(cell, zone, day):
+    assert dates.parse_date(cell, "day-first", zone) == datetime.date(2022, 5, day)
+
+
+@given(st.text("=+-@'\t 1a."))
+def test_escaped_text_is_no_formula_and_comes_back(text):
+    assert unescape(escape(text)) == text
+    if escape(text).lstrip().startswith(tuple("=+-@")):
+        float(text)

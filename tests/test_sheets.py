@@ -1,0 +1,221 @@
+"""Importing: the same records from a sheet however it was saved, or a message with the cause."""
+
+import pytest
+import shapely
+
+from campaigns.access import OPERATOR
+from campaigns.geometry import as_area
+from campaigns.models import Measurement
+from campaigns.services.campaigns import update_campaign
+from campaigns.sheets import table as limits
+from retrieval.errors import Conflict, InputError
+from tests.helpers import NORTH, WEST, add_sheet, column, plots_csv, table
+
+CLEAN = (
+    "plot,lon,lat,date,stratum,soc (%)\n"
+    "A1,117.25,36.125,2024-06-13,Marais salé côtier,1.25\n"
+    "A2,117.5,36.25,2024-06-02,Pré inondé à Suaeda,0.5\n"
+)
+AS_SAVED = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs and UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "a BOM and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "Windows": CLEAN.encode("cp1252"),
+    "a title and blank rows": "Survey, June 2024\n\n" + CLEAN.replace("\nA2", "\n,,,,,\n\nA2") + ",,,,,\n",
+    "capitals and spaces": CLEAN.replace("plot,lon,lat,date", " PLOT , Longitude,LAT, Date ").replace("A1,", " A1 , "),
+    "DMS": CLEAN.replace("117.25,36.125", "117°15'E,36°7'30\"N"),
+    "other dates": CLEAN.replace("2024-06-13", "13/06/2024").replace("2024-06-02", "2 June 2024"),
+    "a line of units": CLEAN.replace(" (%)\n", "\n,,,,,%\n"),
+    "units in the cells": CLEAN.replace("1.25\n", "12.5 g/kg\n").replace("0.5\n", "0.5%\n"),
+    "a repeated header": CLEAN.replace("A2", "plot,lon,lat,date,stratum,soc (%)\nA2"),
+}
+FIELD = "plot,x,y,date,depth,sample\n" + "".join(
+    f"{plot},{WEST + east},{NORTH},{day},{layer},{label}\n"
+    for plot, east, day, layer, label in [
+        ("A", 0, "2024-06-01", "0-10", "bag-1"),
+        ("A", 0, "2024-06-01", "10-30", "bag-2"),
+        ("A", 0, "2024-09-01", "0-10", "bag-3"),
+        ("B", 9, "2024-06-01", "0-10", "bag-4"),
+    ]
+)
+
+
+def refusal(campaign, content, **options):
+    before = table(campaign)
+    with pytest.raises(InputError) as refused:
+        add_sheet(campaign, content, **options)
+    assert table(campaign) == before
+    return str(refused.value)
+
+
+@pytest.mark.parametrize("way", AS_SAVED)
+def test_a_sheet_as_people_save_it(campaign, way):
+    add_sheet(campaign, AS_SAVED[way])
+    assert [(r["plot"], r["lon"], r["lat"], str(r["date"]), r["stratum"], r["soc"]) for r in table(campaign)] == [
+        ("A1", 117.25, 36.125, "2024-06-13", "Marais salé côtier", 12.5),
+        ("A2", 117.5, 36.25, "2024-06-02", "Pré inondé à Suaeda", 5),
+    ]
+
+
+def test_a_chinese_sheet(campaign):
+    content = "样地编号,经度,纬度,采样日期,植被类型,有机碳（g/kg）\n样方一,117.2,36.1,2024年6月2日,盐地碱蓬,4.5\n"
+    add_sheet(campaign, content.encode("gbk"))
+    assert [(r["plot"], str(r["date"]), r["stratum"], r["soc"]) for r in table(campaign)] == [
+        ("样方一", "2024-06-02", "盐地碱蓬", 4.5)
+    ]
+
+
+def test_plot_codes_stay_text(campaign):
+    codes = ["007", "7", "1.10", "1.1", "1E2", "NA", "1-2"]
+    add_sheet(campaign, "plot,x,y\n" + "".join(f"{code},{WEST + n},{NORTH}\n" for n, code in enumerate(codes)))
+    assert column(campaign, "plot") == codes
+
+
+def test_dates_that_could_go_either_way_get_a_question_and_take_the_answer(campaign):
+    sheet = plots_csv((0, 0), extra="date=03/04/2024")
+    assert "3 April 2024 or 4 March 2024" in refusal(campaign, sheet)
+    add_sheet(campaign, sheet, date_order="month-first")
+    assert str(column(campaign, "date")[0]) == "2024-03-04"
+
+
+def test_errors_are_listed_together_by_row_and_column(campaign):
+    at = f"{WEST},{NORTH}"
+    sheet = f"Title\nplot,x,y,date,lai\nA,{at},soon,1\n\nB,{WEST},,2024-06-01,1\nC,{at},,-9999\n,{at},,2"
+    places = [line.split(":")[0] for line in refusal(campaign, sheet).splitlines()]
+    assert places == ["row 3, column 'date'", "row 5", "row 6, column 'lai'", "row 7"]
+
+
+@pytest.mark.parametrize(
+    ("extra", "options", "cause"),
+    [
+        ("ec=1.2", {}, "say what unit 'ec' is in"),
+        ("soc (%)=1.2", {"values": {"soc": {"column": "soc", "unit": "g/kg"}}}, "Make the two agree"),
+        ("c=1.2", {"values": {"soc": {"column": "c", "unit": "kg/m2"}}}, "cannot be converted"),
+        ("lai=1,5", {}, "it has 5 cells"),
+        ('notes="never closed', {}, "quotation mark"),
+        ("soc (%)=n.d.", {}, "gives no detection limit"),
+        ("top,bottom=30,10", {}, "must be below the top"),
+        ("date,DATE=2024-06-01,2024-06-02", {"columns": {"date": "Date"}}, "2 columns are headed"),
+    ],
+)
+def test_a_doubtful_column_is_refused(campaign, extra, options, cause):
+    assert cause in refusal(campaign, plots_csv((0, 0), extra=extra), **options)
+
+
+def test_a_value_below_the_detection_limit_is_kept_as_such_and_modelled_as_half(campaign):
+    add_sheet(campaign, plots_csv((0, 0), extra="soc (%)=<0.05"))
+    assert list(Measurement.objects.values_list("value", "detection_limit")) == [(None, 0.5)]
+    assert column(campaign, "soc") == [0.25]
+
+
+def test_depths_follow_the_unit_in_their_heading(campaign):
+    add_sheet(campaign, plots_csv((0, 0), extra="top (m),bottom (m)=0.1,0.3"))
+    assert (column(campaign, "depth_top_cm"), column(campaign, "depth_bottom_cm")) == ([10], [30])
+
+
+def test_replicates_in_columns_or_rows_are_averaged_and_sorting_changes_nothing(campaign):
+    add_sheet(campaign, plots_csv((0, 0), extra="LAI1,LAI2,LAI3=1,2,6"))
+    add_sheet(campaign, "plot,ssc (%)\n1,0.1\n1,0.4")
+    assert [(row["lai"], row["ssc"], row["salinity_class"]) for row in table(campaign)] == [(3, 0.25, "slight")]
+    assert add_sheet(campaign, "plot,ssc (%)\n1,0.4\n1,0.1").changes.summary == {}
+
+
+def test_the_same_file_twice_changes_nothing_and_its_original_is_kept(campaign):
+    first = add_sheet(campaign, AS_SAVED["Windows"])
+    assert first.record.file.path.read_bytes() == AS_SAVED["Windows"]
+    assert add_sheet(campaign, AS_SAVED["Windows"], name="copy.csv").record is None
+
+
+def test_rows_without_codes_are_numbered_and_known_again_by_position(campaign):
+    add_sheet(campaign, "lon,lat,lai\n117.1,36,1\n117.2,36,2")
+    add_sheet(campaign, "lon,lat,lai\n117.3,36,3\n117.2,36,2\n117.1,36,1")
+    assert [(row["plot"], row["lai"]) for row in table(campaign)] == [("1", 1), ("2", 2), ("3", 3)]
+
+
+@pytest.mark.parametrize(
+    "lab",
+    [
+        "sample,soc (g/kg)\nBAG-4,4\nbag-2,2\nbag-1,1\nbag-3,3",
+        "plot,date,depth,soc (g/kg)\nb,,,4\nA,2024-09-01,,3\nA,2024-06-01,10-30,2\nA,2024-06-01,0-10,1",
+    ],
+)
+def test_lab_results_join_by_label_or_by_plot_date_and_depth(campaign, lab):
+    add_sheet(campaign, FIELD)
+    add_sheet(campaign, lab, name="lab.csv")
+    assert column(campaign, "soc") == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("lab", "cause"),
+    [
+        ("sample,soc (g/kg)\nbag-9,1", "no sample has the label 'bag-9'"),
+        ("plot,soc (g/kg)\nZ,1", "no plot 'Z'"),
+        ("plot,depth,soc (g/kg)\nA,0-10,1", "it fits 2 samples"),
+        ("plot,date,soc (g/kg)\nB,2024-06-02,1", "no visit on 2024-06-02"),
+        ("plot,depth,soc (g/kg)\nB,0-20,1", "no such sample"),
+        ("sample,date,soc (g/kg)\nbag-4,2024-07-01,1", "another date or depth"),
+    ],
+)
+def test_a_lab_row_that_fits_no_sample_or_several_is_an_error(campaign, lab, cause):
+    add_sheet(campaign, FIELD)
+    assert cause in refusal(campaign, lab, name="lab.csv")
+
+
+def test_a_repeat_visit_needs_no_position_once_it_is_declared_new(campaign):
+    add_sheet(campaign, plots_csv((0, 0), extra="date,lai=2024-06-01,1"))
+    add_sheet(campaign, "plot,date,lai,tide\n1,2024-07-01,2,low", name="july.csv", new_samples=True)
+    assert column(campaign, "lai") == [1, 2]
+    assert campaign.visits.get().tide == "low"
+
+
+def test_another_sheet_adds_to_the_notes_and_keeps_a_better_position(campaign):
+    add_sheet(campaign, plots_csv((0, 0), extra="accuracy,lai,notes=0.02,1,wet"))
+    surveyed = campaign.plots.get().geometry
+    for _ in range(2):
+        add_sheet(campaign, plots_csv((3, 3), extra="notes=reweighed"), name="instrument.csv")
+    assert (campaign.plots.get().geometry, campaign.samples.get().notes) == (surveyed, "wet; reweighed")
+
+
+def test_one_plot_cannot_be_in_two_places(campaign):
+    assert "A plot has one position" in refusal(campaign, "plot,lon,lat\nA,117.1,36\nA,117.2,36")
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "cause"),
+    [
+        (f"plot,x,y\nA,{NORTH},{WEST}", {}, "axes look swapped"),
+        ("plot,lon,lat\nA,36.14,117", {}, "axes look swapped"),
+        (f"plot,x,y\nA,{WEST},{NORTH}\nB,{NORTH},{WEST}", {}, "row 3: x and y look swapped"),
+        (f"plot,x,y\nA,{WEST},{NORTH}", {"crs": "EPSG:32649"}, "fit the site in EPSG:32650"),
+        ("plot,x,y\nA,117,36.14", {}, "fit the site in EPSG:4326"),
+        (f"plot,x,y\nA,{WEST + 300_000},{NORTH}", {}, "about 300 km away"),
+        ("plot,lon,lat\nA,117,36.14\nB,0,0", {}, "no fix"),
+    ],
+)
+def test_swapped_axes_and_wrong_crss_are_caught_against_the_study_area(campaign, rows, options, cause):
+    campaign = update_campaign(
+        OPERATOR, campaign, {"study_area": as_area([shapely.box(116.99, 36.14, 117.01, 36.15)])}, None
+    )
+    assert cause in refusal(campaign, rows, **options)
+
+
+def test_gauss_krueger_sheets_put_the_northing_first(campaign):
+    campaign = update_campaign(OPERATOR, campaign, {"crs": "EPSG:4526"}, None)
+    sheet = "plot,X,Y\nA,2478148.460,38458811.739"
+    assert "axes look swapped" in refusal(campaign, sheet)
+    add_sheet(campaign, sheet, columns={"x": "Y", "y": "X"})
+    assert campaign.plots.get().geometry.coords == pytest.approx((113.6, 22.4), abs=1e-6)
+
+
+def test_an_import_does_not_silently_overwrite_an_entry_made_in_quadrat(campaign, member):
+    add_sheet(campaign, plots_csv((0, 0)))
+    body = {"plot": campaign.plots.get().pk, "values": {"lai": [2]}}
+    member("field").post("/api/campaigns/marsh/samples/", body, content_type="application/json")
+    with pytest.raises(Conflict):
+        add_sheet(campaign, "plot,lai\n1,3")
+
+
+def test_limits_refuse_before_any_row_is_parsed(campaign):
+    assert "more than 200,000 rows" in refusal(campaign, "plot,x\n" + "a,?\n" * 300_000)
+    assert "more than 2,000 columns" in refusal(campaign, "plot," * 3000 + "x")
+    assert "the limit is 100 MB" in refusal(campaign, bytes(limits.MAX_BYTES + 1))
