@@ -6,7 +6,7 @@ from typing import Any
 from campaigns.merging import plain
 from campaigns.models import Campaign
 from sensors.models import Flight
-from sensors.services import Given
+from sensors.services.files import Given
 
 Wanted = tuple[dict[str, Any], list[Given]]
 

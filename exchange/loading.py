@@ -1,6 +1,7 @@
 """Loads a manifest, all or nothing, through the services that the pages use."""
 
 import datetime
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -24,12 +25,17 @@ from exchange.flight_matching import match_flights
 from exchange.manifest import FlightEntry, Manifest, find_files
 from jobs.storage import storing
 from retrieval.errors import Conflict, InputError
-from retrieval.raster.arranging import Reading
+from retrieval.reading import Reading
 from sensors.extraction import footprint_question
-from sensors.models import Flight
-from sensors.services import Given, save_flight
+from sensors.models import Flight, OwnIndex
+from sensors.models.flights import LOG_FIELDS
+from sensors.services.features import save_index
+from sensors.services.files import Given, with_companions
+from sensors.services.flights import save_flight
 
 CAMPAIGN_KEYS = ("name", "description", "simulated", "crs", "time_zone", "max_days_apart", "bulk_density_of")
+# Smaller flights are copied, so that they do not depend on the folder that they came from.
+IN_PLACE_ABOVE_BYTES = 100_000_000
 
 
 @dataclass
@@ -49,6 +55,7 @@ def load(actor: Actor, path: Path) -> Loaded:
         loaded = _load_campaign(actor, manifest, path.parent)
         # Flights first: the sheets' positions are checked against them.
         _load_flights(actor, loaded, manifest.flights, path.parent)
+        _load_indices(actor, loaded, manifest.indices)
         _load_sheets(actor, loaded, manifest, path.parent)
         loaded.campaign.refresh_from_db()
         _check_footprints(loaded)
@@ -96,11 +103,7 @@ def _load_flights(actor: Actor, loaded: Loaded, entries: list[FlightEntry], fold
     wanted = []
     for number, entry in enumerate(entries, start=1):
         with _at(f"flights #{number}"):
-            patterns = [entry.files] if isinstance(entry.files, str) else entry.files
-            found = dict.fromkeys(file for pattern in patterns for file in find_files(folder, pattern))
-            wanted.append(
-                (_said_of_flight(entry, loaded.campaign), [Given(*file, checksum(file[0])) for file in found])
-            )
+            wanted.append((_said_of_flight(entry, loaded.campaign), _files_of(entry, folder)))
     for number, ((said, files), flight) in enumerate(
         zip(wanted, match_flights(loaded.campaign, wanted), strict=True), 1
     ):
@@ -112,6 +115,10 @@ def _load_flights(actor: Actor, loaded: Loaded, entries: list[FlightEntry], fold
             # Files count as changed only if they differ from what the manifest last named.
             listed = [[file.name, file.sha256] for file in files]
             has_new_files = [sha for _, sha in news["from_file"].get("files", [])] != [sha for _, sha in listed]
+            was_in_place = {own.key for own in flight.stored_files() if own.is_in_place} if flight.pk else set()
+            has_new_files |= bool(was_in_place) and was_in_place != {
+                str(own.path.resolve()) for own in files if own.in_place
+            }
             news["from_file"]["files"] = listed
             is_new, is_changed = flight.pk is None, has_new_files or len(news) > 1
             loaded.flights.append(save_flight(actor, flight, news, None, files if has_new_files else ()))
@@ -119,13 +126,32 @@ def _load_flights(actor: Actor, loaded: Loaded, entries: list[FlightEntry], fold
                 loaded.changes.append(f"The flight {loaded.flights[-1]} is {'new' if is_new else 'corrected'}.")
 
 
+def _files_of(entry: FlightEntry, folder: Path) -> list[Given]:
+    patterns = [entry.files] if isinstance(entry.files, str) else entry.files
+    paths = with_companions([path for pattern in patterns for path, _ in find_files(folder, pattern, folders_too=True)])
+    is_large = sum(path.stat().st_size for path in paths) > IN_PLACE_ABOVE_BYTES
+    in_place = is_large if entry.in_place is None else entry.in_place
+    return [Given(path, os.path.relpath(path, folder), checksum(path), in_place) for path in paths]
+
+
+def _load_indices(actor: Actor, loaded: Loaded, formulas: dict[str, str]) -> None:
+    for name, formula in formulas.items():
+        with _at(f"indices.{name}"):
+            stored = OwnIndex.with_trash.filter(campaign=loaded.campaign, name=name).order_by("-deleted_at").first()
+            index = stored or OwnIndex(campaign=loaded.campaign)
+            if not index.deleted_at:
+                news = _news(index, {"name": name, "formula": formula})
+                save_index(actor, index, news)
+                loaded.changes += [f"The index {name} is set."] * (len(news) > 1)
+
+
 def _said_of_flight(entry: FlightEntry, campaign: Campaign) -> dict[str, Any]:
-    day = entry.date
+    day, log = entry.date, entry.model_dump(include=entry.model_fields_set & set(LOG_FIELDS))
     if isinstance(day, datetime.datetime):
-        day = (
-            day.astimezone(ZoneInfo(campaign.time_zone)) if day.tzinfo and campaign.time_zone != "UTC" else day
-        ).date()
+        moment = day.astimezone(ZoneInfo(campaign.time_zone)) if day.tzinfo and campaign.time_zone != "UTC" else day
+        day, log = moment.date(), {"time": moment.time(), **log}
     return {
+        **log,
         "sensor": entry.sensor,
         "source": entry.source or entry.sensor,
         "date": day,

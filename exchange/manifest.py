@@ -11,7 +11,7 @@ from pydantic import Field, FiniteFloat
 
 from campaigns.sheets.options import SheetOptions, Strict, parse_options
 from retrieval.errors import InputError
-from retrieval.raster.arranging import Reading
+from retrieval.reading import Reading
 
 
 class Footprint(Strict):
@@ -29,6 +29,18 @@ class FlightEntry(Reading):
     date: datetime.datetime | datetime.date | None = Field(None, union_mode="smart")
     max_days_apart: int | None = None
     files: str | Annotated[list[str], Field(min_length=1)]
+    in_place: bool | None = None
+    platform: str = ""
+    time: datetime.time | None = None
+    altitude_m: float | None = None
+    speed_m_s: float | None = None
+    forward_overlap_percent: float | None = None
+    side_overlap_percent: float | None = None
+    ground_resolution_cm: float | None = None
+    weather: str = ""
+    tide: str = ""
+    calibration_panel: str = ""
+    software: str = ""
 
 
 class Manifest(Strict):
@@ -42,6 +54,7 @@ class Manifest(Strict):
     max_days_apart: int = 14
     footprint: Footprint | None = None
     bulk_density_of: Literal["", "fine-earth", "whole-soil"] = ""
+    indices: dict[str, str] = {}
     sheets: list[SheetEntry] = []
     flights: list[FlightEntry] = []
 
@@ -57,10 +70,10 @@ def read(path: Path) -> Manifest:
         raise InputError(f"is not valid TOML: {error}.") from None
 
 
-def find_files(folder: Path, pattern: str) -> list[tuple[Path, str]]:
+def find_files(folder: Path, pattern: str, folders_too: bool = False) -> list[tuple[Path, str]]:
     """The files that a path or a glob names, each with its name relative to the manifest."""
     names = [pattern] if (folder / pattern).exists() else sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
-    found = [(folder / name, os.path.normpath(name)) for name in names if (folder / name).is_file()]
+    found = [(folder / name, os.path.normpath(name)) for name in names if folders_too or (folder / name).is_file()]
     if not found:
         raise InputError(f"there is no file '{pattern}' in {folder}. Paths are relative to the manifest.")
     for path, name in found:

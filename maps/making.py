@@ -13,10 +13,13 @@ from jobs import storage
 from jobs.runner import Work
 from maps.models import Map, MapBlock, MapLayer
 from retrieval.errors import InputError
+from retrieval.features import Features
 from retrieval.learning.model import Model
-from retrieval.mapping.cells import predict_block
+from retrieval.mapping.cells import Scene, predict_block
 from retrieval.mapping.cog import write_cog
 from retrieval.mapping.summary import Summary
+from retrieval.places import Grid
+from sensors.models import Flight
 
 _model_at = lru_cache(maxsize=2)(Model.load)
 
@@ -30,18 +33,30 @@ def make_map(work: Work) -> None:
 
 
 def make_block(work: Work, map_id: int, col: int, row: int) -> None:
-    made = Map.objects.select_related("run__model_file").defer("run__stored_table", "run__predictions").get(pk=map_id)
+    made = Map.objects.select_related("run__model_file").get(pk=map_id)
     assert made.run.model_file
     plan, model = made.plan, _model_at(made.run.model_file.path)
     grid = plan.grid.block(col, row, made.settings.block_size)
     block = predict_block(
-        model, plan.scenes(grid), grid, shapely.from_wkb(plan.area_wkb), made.settings.mask == "water"
+        model, _scenes(made, grid), grid, shapely.from_wkb(plan.area_wkb), made.settings.mask == "water"
     )
     with tempfile.NamedTemporaryFile(suffix=".npy") as file:
         np.save(file.name, block.prediction)
         with work.publishing():
             key = storage.save(Path(file.name), "blocks", f"map-{map_id}.npy")
             MapBlock.objects.create(map=made, col=col, row=row, key=key, masked_cells=block.masked_cells)
+
+
+def _scenes(made: Map, block: Grid) -> dict[str, list[Scene]]:
+    table = made.run.table
+    sources: dict[str, list[Scene]] = {planned.source: [] for planned in made.plan.flights}
+    for planned in made.plan.flights:
+        if shapely.box(*planned.bounds).intersects(shapely.box(*block.bounds)):
+            if not (flight := Flight.objects.filter(pk=planned.id, revision=planned.revision).first()):
+                raise InputError(f"The flight {planned.name} was corrected or deleted while the map was being made.")
+            features = Features(flight.layout, table.own_indices, table.ndvi_ranges.get(planned.source))
+            sources[planned.source].append(Scene(flight.imagery(), features, planned.rank))
+    return sources
 
 
 def _corners(made: Map) -> Iterator[tuple[int, int]]:

@@ -3,14 +3,10 @@
 import datetime
 from typing import Annotated, Literal
 
-import shapely
 from pydantic import BaseModel, Field, FiniteFloat
 
 from campaigns.sheets.options import Strict
-from jobs.storage import local_path
-from retrieval.mapping.cells import Scene
 from retrieval.places import Grid
-from retrieval.raster.layout import Layout
 
 LayerName = Literal["prediction"]
 
@@ -28,13 +24,8 @@ class PlannedFlight(BaseModel):
     name: str
     source: str
     rank: float
-    layout: Layout
-    file_keys: list[str]
+    revision: int
     bounds: tuple[float, float, float, float]
-
-    @property
-    def scene(self) -> Scene:
-        return Scene(self.layout, [local_path(key) for key in self.file_keys], self.rank)
 
 
 class MapPlan(BaseModel):
@@ -46,10 +37,3 @@ class MapPlan(BaseModel):
     covered_wkb: str
     flights: list[PlannedFlight]
     masked_plots: list[str]
-
-    def scenes(self, block: Grid) -> dict[str, list[Scene]]:
-        sources: dict[str, list[Scene]] = {flight.source: [] for flight in self.flights}
-        for flight in self.flights:
-            if shapely.box(*flight.bounds).intersects(shapely.box(*block.bounds)):
-                sources[flight.source].append(flight.scene)
-        return sources

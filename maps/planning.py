@@ -9,8 +9,9 @@ from campaigns.geometry import to_shapely
 from maps.plan import MapPlan, MapSettings, PlannedFlight
 from modeling.models import ModelRun
 from modeling.staleness import corrected_flights
-from retrieval import crs, features, linking
+from retrieval import crs, linking
 from retrieval.errors import Conflict, InputError, listing
+from retrieval.features import Features
 from retrieval.mapping import extent
 from retrieval.mapping.cells import WATER_INDEX
 from sensors.models import Flight
@@ -84,7 +85,11 @@ def _flights(run: ModelRun, source: str, day: datetime.date | None) -> list[tupl
     in_reach = [(flight, rank) for flight, rank in ranked if rank < np.inf]
     if any(flight.state == Flight.State.CHECKING for flight, _ in in_reach):
         raise Conflict(f"A flight of {source} is still being checked. Try again when it is ready.")
-    usable = [own for own in in_reach if own[0].is_ready and needed <= set(features.offered(own[0].layout))]
+    usable = [
+        own
+        for own in in_reach
+        if own[0].is_ready and needed <= {"VCI", *Features(own[0].layout, run.table.own_indices).by_name}
+    ]
     if not usable:
         dates = listing(sorted({flight.date for flight in flights if flight.date}), 20)
         when = f"within reach of {day}" if day else "for a map with no date"
@@ -105,7 +110,6 @@ def _planned(flight: Flight, rank: float, ground: shapely.Geometry) -> PlannedFl
         name=str(flight),
         source=flight.source,
         rank=rank,
-        layout=flight.layout,
-        file_keys=[file.key for file in flight.stored_files()],
+        revision=flight.revision,
         bounds=ground.bounds,
     )

@@ -16,6 +16,7 @@ from sensors.table import TrainingTable
 
 MIN_SAMPLES = 10
 MIN_GROUPS = 5
+ENOUGH_SHARE = 0.6
 
 
 def target_of(campaign: Campaign, key: str) -> Variable:
@@ -63,6 +64,8 @@ def freeze(campaign: Campaign, settings: RunSettings) -> FrozenTable:
         excluded=excluded,
         notes=notes,
         flights={flight.pk: flight.revision for flight in linked if flight},
+        indices={index.name: index.text for index in table.indices},
+        ndvi_ranges=table.ndvi_ranges,
         crs=campaign.working_crs,
         plot_size_m=_plot_size_m(campaign, rows),
         study_area_wkt=campaign.study_area.wkt if campaign.study_area else None,
@@ -99,11 +102,15 @@ def _sources(table: TrainingTable, settings: RunSettings, measured: list[int], n
         raise Conflict(
             "Features are still being extracted. Try again when the campaign's page shows that they are done."
         )
-    idle = [source for source in sources if not any(table.links[source][index].flight for index in measured)]
-    if settings.sources or idle == sources:
+    if settings.sources:
         return sources
-    notes += [f"The source {source} is not used: no sample is linked to it." for source in idle]
-    return [source for source in sources if source not in idle]
+    # Every sample needs every source, so one that covers a corner of the site would throw the rest away.
+    counts = {source: sum(bool(table.links[source][index].flight) for index in measured) for source in sources}
+    sparse = [source for source in sources if counts[source] < ENOUGH_SHARE * max(counts.values())]
+    notes += [
+        f"The source {s} is not used: only {counts[s]} of {len(measured)} samples are linked to it." for s in sparse
+    ]
+    return [source for source in sources if source not in sparse]
 
 
 def _features(table: TrainingTable, sources: list[str], usable: list[int], notes: list[str]) -> dict[str, np.ndarray]:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from campaigns.sheets.options import Strict
+from retrieval.spectral.indices import Index
 
 
 class RunSettings(Strict):
@@ -45,6 +46,8 @@ class FrozenTable(BaseModel):
     excluded: list[Exclusion]
     notes: list[str]
     flights: dict[int, int]
+    indices: dict[str, str]
+    ndvi_ranges: dict[str, tuple[float, float]]
     crs: str
     # The side of a square as wide as the typical plot; 0 for points.
     plot_size_m: float
@@ -53,6 +56,10 @@ class FrozenTable(BaseModel):
     @property
     def columns(self) -> dict[str, np.ndarray]:
         return {name: np.array(values) for name, values in zip(self.features, self.values, strict=True)}
+
+    @property
+    def own_indices(self) -> list[Index]:
+        return [Index(name, text) for name, text in self.indices.items()]
 
     @property
     def observed(self) -> np.ndarray:

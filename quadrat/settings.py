@@ -105,6 +105,10 @@ FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.TemporaryFileUploadHand
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
 
+QUADRAT_IMPORT_FOLDERS = list(filter(None, os.environ.get("QUADRAT_IMPORT_FOLDERS", "").split(os.pathsep)))
+QUADRAT_STAC_URL = os.environ.get("QUADRAT_STAC_URL", "")
+QUADRAT_STAC_COLLECTIONS = os.environ.get("QUADRAT_STAC_COLLECTIONS", "sentinel-2-l2a,sentinel-1-rtc").split(",")
+
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static", ("plotly", _package_folder("plotly") / "package_data")]
 WHITENOISE_USE_FINDERS = True
@@ -157,7 +161,7 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,
-    "ENUM_NAME_OVERRIDES": {"Shape": "campaigns.models.Shape"},
+    "ENUM_NAME_OVERRIDES": {"Shape": "campaigns.models.Shape", "LinkKind": "sensors.models.features.LinkChoice.Kind"},
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
 }
 

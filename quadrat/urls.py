@@ -5,7 +5,7 @@ from drf_spectacular.views import SpectacularAPIView
 from campaigns.web import account_pages, campaign_pages, export_pages
 
 CAMPAIGN_PAGES = ["campaigns.web.urls", "sensors.web.urls", "modeling.pages", "maps.pages"]
-API = ["campaigns.api.urls", "sensors.api", "modeling.api", "maps.api"]
+API = ["campaigns.api.urls", "sensors.api.urls", "modeling.api", "maps.api"]
 
 change_password = auth.PasswordChangeView.as_view(
     template_name="form.html", extra_context={"title": "Change your password"}, success_url=reverse_lazy("account")

@@ -62,6 +62,22 @@ def check_scale(crs: str, lon: float, lat: float) -> None:
         )
 
 
+def linear_unit_m(crs: str) -> float:
+    """The length of a projected CRS's unit. One in degrees counts as metric."""
+    return float(parse(crs).axis_info[0].unit_conversion_factor) if parse(crs).is_projected else 1.0
+
+
+def metres_per_unit(crs: str, xy: np.ndarray) -> np.ndarray:
+    """The ground length of one unit of x and of y, at each of some points."""
+    step = 1.0 if parse(crs).is_projected else 1e-5
+    here = transform(xy, crs, LONLAT)
+    ends = (transform(xy + offset, crs, LONLAT) for offset in np.eye(2) * step)
+    true = np.column_stack([GEOD.inv(*here.T, *end.T)[2] for end in ends]) / step
+    # A grid made for its place is taken at its word, as other programs take it.
+    is_true_to_scale = parse(crs).is_projected & (np.abs(true / linear_unit_m(crs) - 1) < MAX_SCALE_ERROR)
+    return np.where(is_true_to_scale, linear_unit_m(crs), true)
+
+
 def utm_zone(lon: float, lat: float) -> str:
     return f"EPSG:{(32600 if lat >= 0 else 32700) + int((lon + 180) // 6) % 60 + 1}"
 

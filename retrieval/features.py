@@ -1,30 +1,96 @@
 """From what was measured under a place to its features. Plots, map cells and tiles all come through here."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from retrieval.raster.layout import Layout
-from retrieval.spectral.indices import INDICES, Index
+from retrieval import terrain
+from retrieval.errors import InputError, listing
+from retrieval.lidar import structure
+from retrieval.raster.layout import Band, Layout
+from retrieval.sensors import ROLES
+from retrieval.spectral.indices import BROAD_BANDS_NM, CANONICAL, INDICES, RADAR_COMBINATIONS, Index, vci
+
+# How far a narrow band may be from the wavelength that it stands for.
+REACH_NM = 10
+WAVELENGTH = re.compile(r"R(\d{3,4})")
 
 
-def offered(layout: Layout) -> list[str]:
-    """A flight's features. An index whose bands are absent is not offered."""
-    return [*(band.name for band in layout.bands), *_indices(layout)]
+@dataclass(frozen=True)
+class Feature:
+    """`compute` takes the means of `bands`, in that order."""
+
+    bands: tuple[str, ...]
+    compute: Callable[..., np.ndarray] = lambda values: values
 
 
-def derive(
-    layout: Layout, measured: Mapping[str, np.ndarray], wanted: Collection[str] | None = None
-) -> dict[str, np.ndarray]:
-    by_role = {role: measured[band] for role, band in layout.roles.items()}
-    indices = _indices(layout)
-    return {
-        name: indices[name].formula(by_role) if name in indices else measured[name]
-        for name in offered(layout)
-        if wanted is None or name in wanted
-    }
+class Features:
+    """The features that a flight offers. An index whose bands are absent is not among them."""
+
+    def __init__(
+        self, layout: Layout, own_indices: Iterable[Index] = (), ndvi_range: tuple[float, float] | None = None
+    ) -> None:
+        self._layout = layout
+        self.measured = list(structure.FEATURES) if layout.cloud else [band.name for band in layout.bands]
+        self.by_name = {name: Feature((name,)) for name in self.measured if not layout.uncalibrated}
+        if any(band.kind == "terrain" for band in layout.bands):
+            self.by_name["aspect"] = Feature(("northness", "eastness"), terrain.aspect)
+        for index in (*INDICES.values(), *RADAR_COMBINATIONS.values(), *own_indices):
+            names = sorted(index.formula.names)
+            bands = [self._band_for(name, index) for name in names]
+            if None not in bands and not (layout.uncalibrated and index.depends_on_scale):
+                self.by_name[index.name] = Feature(tuple(map(str, bands)), _by_position(index, names))
+        if ndvi_range and (ndvi := self.by_name.get("NDVI")):
+            self.by_name["VCI"] = Feature(ndvi.bands, lambda *means: vci(ndvi.compute(*means), *ndvi_range))
+
+    def bands_for(self, wanted: Iterable[str]) -> set[str]:
+        return {band for name in wanted if name in self.by_name for band in self.by_name[name].bands}
+
+    def derive(
+        self, measured: Mapping[str, np.ndarray], wanted: Collection[str] | None = None
+    ) -> dict[str, np.ndarray]:
+        return {
+            name: feature.compute(*(measured[band] for band in feature.bands))
+            for name, feature in self.by_name.items()
+            if wanted is None or name in wanted
+        }
+
+    def _band_for(self, name: str, index: Index) -> str | None:
+        bands = self._layout.bands
+        if name in ROLES:
+            if self._layout.is_narrow:
+                return nearest(bands, index.narrow_nm.get(name, BROAD_BANDS_NM[name]))
+            return self._layout.roles.get(name)
+        if match := WAVELENGTH.fullmatch(name):
+            return nearest(bands, float(match[1]))
+        return next((band.name for band in bands if band.kind == "backscatter" and band.name == name), None)
 
 
-def _indices(layout: Layout) -> dict[str, Index]:
-    roles = set(layout.roles)
-    return {name: index for name, index in INDICES.items() if index.formula.names <= roles}
+def nearest(bands: Sequence[Band], wavelength_nm: float) -> str | None:
+    """A broad band reaches as far as its own edges."""
+    within = [
+        (abs(band.centre_nm - wavelength_nm), band.name)
+        for band in bands
+        if band.centre_nm and abs(band.centre_nm - wavelength_nm) <= max(REACH_NM, (band.width_nm or 0) / 2)
+    ]
+    return min(within)[1] if within else None
+
+
+def _by_position(index: Index, names: list[str]) -> Callable[..., np.ndarray]:
+    return lambda *values: index.formula(dict(zip(names, values, strict=True)))
+
+
+def check_own_index(name: str, text: str) -> None:
+    taken = {*CANONICAL, *RADAR_COMBINATIONS, *ROLES, "VV", "VH", "HH", "HV"}
+    if name.lower() in map(str.lower, taken) or re.fullmatch(r"[BR]\d[\d_A]*", name):
+        raise InputError(f"'{name}' is the name of a band or of a built-in index. Choose another.", field="name")
+    try:
+        names = Index(name, text).formula.names
+    except InputError as error:
+        raise InputError(*error.problems, field="formula") from None
+    unknown = [own for own in sorted(names) if own not in (*ROLES, "VV", "VH") and not WAVELENGTH.fullmatch(own)]
+    if unknown or not names:
+        problem = f"{listing(unknown)} is not a band" if unknown else "The formula has no band"
+        raise InputError(f"{problem}. Use {', '.join(ROLES)}, VV, VH, or a wavelength like R705.", field="formula")

@@ -1,15 +1,24 @@
-"""The built-in sensors, and the roles that their bands play in indices."""
+"""The built-in sensors and platforms. A campaign can change them, and add its own."""
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
 ROLES = ("blue", "green", "red", "rededge", "rededge2", "nir", "swir1", "swir2")
+KINDS = {
+    "multispectral": "Multispectral",
+    "hyperspectral": "Hyperspectral",
+    "radar": "Radar",
+    "lidar": "LiDAR",
+    "dem": "Elevation",
+    "covariates": "Covariates",
+}
 
 
 @dataclass(frozen=True)
 class SensorBand:
     name: str
+    centre_nm: float | None = None
+    width_nm: float | None = None
     role: str = ""
 
 
@@ -19,7 +28,8 @@ class Sensor:
 
     key: str
     name: str
-    kind: Literal["spectral", "covariates"]
+    kind: str
+    specifications: str = ""
     bands: tuple[SensorBand, ...] = ()
 
     def band_called(self, text: str) -> str | None:
@@ -31,26 +41,106 @@ class Sensor:
         return next((band.name for band in self.bands if band.role and wanted == band.role), None)
 
 
+@dataclass(frozen=True)
+class Platform:
+    key: str
+    name: str
+    specifications: str = ""
+
+
+_SYNONYMS = {
+    **{"re": "rededge", "rededge1": "rededge", "nearinfrared": "nir"},
+    **{"swir16": "swir1", "swir22": "swir2", "qapixel": "qa"},
+}
+
+
 def _squeeze(text: str) -> str:
-    squeezed = re.sub(r"^b0", "b", re.sub(r"[^a-z0-9]", "", text.lower()))
-    return {"re": "rededge", "rededge1": "rededge", "nearinfrared": "nir"}.get(squeezed, squeezed)
+    squeezed = re.sub(r"^(sr)?b0?(?=\d)", "b", re.sub(r"[^a-z0-9]", "", text.lower()))
+    return _SYNONYMS.get(squeezed, squeezed)
 
 
-def _named_by_role(*roles: str) -> tuple[SensorBand, ...]:
-    return tuple(SensorBand(role, role) for role in roles)
+def _camera(**bands: tuple[float, float]) -> tuple[SensorBand, ...]:
+    return tuple(SensorBand(role, centre, width, role) for role, (centre, width) in bands.items())
 
 
-_SENTINEL_2 = {
-    "B01": "", "B02": "blue", "B03": "green", "B04": "red", "B05": "rededge", "B06": "rededge2", "B07": "",
-    "B08": "nir", "B8A": "nir", "B09": "", "B11": "swir1", "B12": "swir2", "SCL": "",
-}  # fmt: skip
+_SENTINEL_2 = (
+    SensorBand("B01", 443, 21),
+    SensorBand("B02", 492, 66, "blue"),
+    SensorBand("B03", 560, 36, "green"),
+    SensorBand("B04", 665, 31, "red"),
+    SensorBand("B05", 704, 15, "rededge"),
+    SensorBand("B06", 741, 15, "rededge2"),
+    SensorBand("B07", 783, 20),
+    SensorBand("B08", 833, 106, "nir"),
+    SensorBand("B8A", 865, 21, "nir"),
+    SensorBand("B09", 945, 20),
+    SensorBand("B11", 1614, 91, "swir1"),
+    SensorBand("B12", 2202, 175, "swir2"),
+    SensorBand("SCL"),
+)
+_LANDSAT = (
+    SensorBand("B1", 443, 16),
+    SensorBand("B2", 482, 60, "blue"),
+    SensorBand("B3", 561, 57, "green"),
+    SensorBand("B4", 655, 37, "red"),
+    SensorBand("B5", 865, 28, "nir"),
+    SensorBand("B6", 1609, 85, "swir1"),
+    SensorBand("B7", 2201, 187, "swir2"),
+    SensorBand("QA"),
+)
+_POLARISATIONS = tuple(map(SensorBand, ("VV", "VH", "HH", "HV")))
 
 SENSORS = {
     sensor.key: sensor
     for sensor in [
-        Sensor("multispectral", "Multispectral camera", "spectral", _named_by_role(*ROLES)),
-        Sensor("p4-multispectral", "DJI P4 Multispectral", "spectral", _named_by_role(*ROLES[:4], "nir")),
-        Sensor("sentinel-2", "Sentinel-2 L2A", "spectral", tuple(SensorBand(*band) for band in _SENTINEL_2.items())),
-        Sensor("covariates", "Covariate grids", "covariates"),
+        Sensor(
+            "multispectral",
+            "Any multispectral camera",
+            "multispectral",
+            "",
+            tuple(SensorBand(r, role=r) for r in ROLES),
+        ),
+        Sensor(
+            "p4-multispectral",
+            "DJI P4 Multispectral",
+            "multispectral",
+            "Five 2 MP cameras and a sunlight sensor",
+            _camera(blue=(450, 32), green=(560, 32), red=(650, 32), rededge=(730, 32), nir=(840, 52)),
+        ),
+        Sensor(
+            "mavic-3m",
+            "DJI Mavic 3M",
+            "multispectral",
+            "Four 5 MP cameras and a sunlight sensor; no blue band",
+            _camera(green=(560, 32), red=(650, 32), rededge=(730, 32), nir=(860, 52)),
+        ),
+        Sensor(
+            "rededge-mx",
+            "MicaSense RedEdge-MX",
+            "multispectral",
+            "Five 1.2 MP cameras",
+            _camera(blue=(475, 32), green=(560, 27), red=(668, 14), rededge=(717, 12), nir=(842, 57)),
+        ),
+        Sensor("sentinel-2", "Sentinel-2 L2A", "multispectral", "Surface reflectance at 10, 20 and 60 m", _SENTINEL_2),
+        Sensor("landsat-8-9", "Landsat 8/9 Level 2", "multispectral", "Surface reflectance at 30 m", _LANDSAT),
+        Sensor("hyperspectral", "Any hyperspectral imager", "hyperspectral"),
+        Sensor("pika-l", "Resonon Pika L", "hyperspectral", "Push broom, 400–1000 nm; each cube names its wavelengths"),
+        Sensor("sentinel-1", "Sentinel-1", "radar", "C band; calibrated and terrain-corrected", _POLARISATIONS),
+        Sensor("lidar", "Any LiDAR", "lidar"),
+        Sensor("zenmuse-l1", "DJI Zenmuse L1", "lidar", "905 nm, up to three returns"),
+        Sensor("dem", "Any elevation model", "dem"),
+        Sensor("aster-gdem", "ASTER GDEM", "dem", "One arc-second, about 30 m"),
+        Sensor("covariates", "Covariate grids", "covariates", "Any numbers or classes"),
+    ]
+}
+PLATFORMS = {
+    platform.key: platform
+    for platform in [
+        Platform("phantom-4", "DJI Phantom 4", "Quadcopter"),
+        Platform("mavic-3", "DJI Mavic 3", "Quadcopter"),
+        Platform("matrice-300", "DJI Matrice 300 RTK", "Quadcopter"),
+        Platform("uav", "Another UAV"),
+        Platform("aircraft", "Aircraft"),
+        Platform("satellite", "Satellite"),
     ]
 }

@@ -8,11 +8,15 @@ class SensorsConfig(AppConfig):
         from campaigns.sheets.placing import KNOWN_GROUND
         from campaigns.signals import plots_changed
         from jobs.kinds import Kind, register
-        from sensors import services
+        from sensors.services import features
+        from campaigns.review import CHECKS
+        from sensors.review import leaves_without_canopy
         from sensors.web import panels
 
         register(Kind("survey", "Checking a flight", "sensors.surveying.survey_flight"))
         register(Kind("extract", "Extracting features", "sensors.extraction.extract"))
-        plots_changed.connect(services.follow_plots)
-        KNOWN_GROUND.append(services.outlines)
+        register(Kind("fetch", "Fetching a scene", "sensors.services.scenes.fetch_scene", can_be_cancelled=True))
+        plots_changed.connect(features.follow_plots)
+        KNOWN_GROUND.append(features.outlines)
+        CHECKS.append(leaves_without_canopy)
         panels.register()

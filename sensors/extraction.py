@@ -10,7 +10,8 @@ from campaigns.models import Campaign, Plot
 from campaigns.services.writing import lock
 from jobs.runner import Work
 from retrieval.places import Places
-from retrieval.raster.zonal import measure
+from retrieval.lidar.structure import MIN_RETURNS, RETURNS
+from retrieval.measuring import measure
 from sensors.models import Extraction, Flight
 
 BATCH_PLOTS = 2000
@@ -25,12 +26,12 @@ def lacking(flight: Flight) -> QuerySet[Plot]:
 
 def footprint_question(flight: Flight) -> str:
     """Why a bare point will not do for this flight, if it will not."""
-    if flight.pixel_m is None or flight.pixel_m >= FINE_PIXEL_M - 1e-6:
-        return ""
-    return (
-        f"one {flight.pixel_m * 100:.3g} cm pixel does not stand for a plot: give the campaign a footprint, "
-        "as large as the sampled area or twice the position error"
-    )
+    cure = "give the campaign a footprint, as large as the sampled area or twice the position error"
+    if flight.stored_layout and flight.layout.cloud:
+        return f"a point has no LiDAR returns: {cure}"
+    if flight.pixel_m is not None and flight.pixel_m < FINE_PIXEL_M - 1e-6:
+        return f"one {flight.pixel_m * 100:.3g} cm pixel does not stand for a plot: {cure}"
+    return ""
 
 
 def extract(work: Work, flight_id: int) -> None:
@@ -64,16 +65,21 @@ def _measure(flight: Flight, plots: list[Plot]) -> list[Extraction]:
     rows = [Extraction(plot=plot, flight=flight, cover=0, reason="the plot is outside the flight") for plot in plots]
     if not usable:
         return rows
-    measured = measure(flight.layout, flight.paths(), Places.of([grounds[at] for at in usable], campaign.working_crs))
+    measured = measure(flight.imagery(), Places.of([grounds[at] for at in usable], campaign.working_crs))
+    by_plot = np.column_stack(list(measured.values.values())).tolist()
     question = footprint_question(flight)
     frame = geometry.to_shapely(flight.footprint).convex_hull if flight.footprint else shapely.Polygon()
     for index, at in enumerate(usable):
         row, cover = rows[at], float(measured.cover[index])
-        if cover > 0 and question and grounds[at].geom_type == "Point" and not geometry.shape_of(campaign, row.plot)[0]:
+        is_bare = grounds[at].geom_type == "Point" and (flight.layout.cloud or not geometry.shape_of(campaign, row.plot)[0])
+        is_within = cover > 0 or frame.intersects(geometry.to_shapely(row.plot.geometry))
+        if question and is_bare and is_within:
             row.reason = question
         elif cover > 0:
             row.cover, row.reason = cover, ""
-            row.values = {name: float(values[index]) for name, values in measured.values.items()}
-        elif frame.intersects(geometry.to_shapely(row.plot.geometry)):
+            row.values = {name: own for name, own in zip(measured.values, by_plot[index], strict=True) if own == own}
+        elif flight.layout.cloud and is_within:
+            row.reason = f"it has only {measured.values[RETURNS][index]:.0f} returns, and {MIN_RETURNS} are needed"
+        elif is_within:
             row.reason = "the flight has only nodata or cloud there"
     return rows

@@ -2,19 +2,19 @@
 
 import tempfile
 from pathlib import Path
-
-import shapely
+from typing import Any
 
 from campaigns.geometry import to_geos
 from campaigns.models import StoredFile
 from campaigns.services.writing import lock
 from jobs import queue
 from jobs.runner import Work
+from jobs.storage import scratch_folder
 from retrieval.raster import plausibility
 from retrieval.raster.layout import HeldBack
-from retrieval.raster.reader import LayerReader
-from retrieval.raster.survey import survey
-from sensors.models import Flight, Overview
+from retrieval.measuring import survey
+from retrieval.reading import Reading
+from sensors.models import DerivedFile, Flight
 
 
 def survey_flight(work: Work, flight_id: int, revision: int) -> None:
@@ -22,34 +22,19 @@ def survey_flight(work: Work, flight_id: int, revision: int) -> None:
     this_revision = Flight.with_trash.filter(pk=flight_id, revision=revision)
     if not (flight := this_revision.first()):
         return
-    with tempfile.TemporaryDirectory() as folder:
-        overviews = [Path(folder, f"overview-{number}.tif") for number in range(len(flight.layout.layers))]
+    found: dict[str, Any] = {"state": Flight.State.READY}
+    with scratch_folder() as folder:
         try:
-            footprint = _survey(work, flight, overviews)
-            plausibility.check(flight.layout)
-            found = {"state": Flight.State.READY, "footprint": to_geos(footprint)}
+            found["footprint"] = to_geos(survey(flight.imagery(), Path(folder), work.progress))
+            found["pixel_m"] = flight.layout.finest.pixel_m()
+            plausibility.check(flight.layout, flight.sensor, Reading(**flight.reading))
         except HeldBack as question:
-            problem = str(question)
-            for file in flight.stored_files():
-                problem = problem.replace(file.path.name, file.name)
-            found, overviews = {"state": Flight.State.HELD, "problem": problem}, []
+            found |= {"state": Flight.State.HELD, "problem": str(question)}
         with work.publishing(before=lambda: lock(flight.campaign_id)):
             if not this_revision.update(stored_layout=flight.layout.model_dump(mode="json"), **found):
                 return
-            for number, path in enumerate(overviews):
-                if path.exists():
-                    file = StoredFile.keep(flight.campaign_id, path, path.name)
-                    Overview.objects.create(flight=flight, layer=number, file=file)
+            for path in sorted(Path(folder).iterdir()) if "footprint" in found else ():
+                file = StoredFile.keep(flight.campaign_id, path, path.name, is_ours=True)
+                DerivedFile.objects.create(flight=flight, name=path.name, file=file)
             if found["state"] == Flight.State.READY:
                 queue.submit_unless_queued("extract", flight.campaign_id, flight_id=flight.pk)
-
-
-def _survey(work: Work, flight: Flight, overviews: list[Path]) -> shapely.Geometry:
-    outlines: list[shapely.Geometry] = []
-    paths, layers = flight.paths(), flight.layout.layers
-    for layer, overview in zip(layers, overviews, strict=True):
-        with LayerReader(layer, paths) as reader:
-            outlines.append(
-                survey(reader, overview, lambda share: work.progress((len(outlines) + share) / len(layers)))
-            )
-    return shapely.union_all(outlines)

@@ -10,10 +10,13 @@ from campaigns.models import Campaign, Plot, Variable
 from campaigns.models.field import SALINITY_CLASS, TABLE_COLUMNS
 from campaigns.observations import Depth, Observation, observe
 from jobs.models import Job
-from retrieval import features, soil
+from retrieval import soil
 from retrieval.errors import listing
+from retrieval.features import Features
+from retrieval.spectral.indices import Index, vci
 from sensors.links import Link, link
 from sensors.models import Extraction, Flight
+from sensors.models.catalogue import indices_of
 
 
 @dataclass
@@ -25,6 +28,8 @@ class TrainingTable:
     features: dict[str, np.ndarray] = field(default_factory=dict)
     categorical: set[str] = field(default_factory=set)
     links: dict[str, list[Link]] = field(default_factory=dict)
+    indices: list[Index] = field(default_factory=list)
+    ndvi_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     def lines(self) -> Iterator[Sequence[object]]:
         """The header, then the rows."""
@@ -60,7 +65,7 @@ def flights_by_source(campaign: Campaign) -> dict[str, list[Flight]]:
 
 def build(campaign: Campaign, depth: Depth | None = None, plot: Plot | None = None) -> TrainingTable:
     observations = observe(campaign, depth, plot)
-    table = TrainingTable(observations.rows, observations.variables)
+    table = TrainingTable(observations.rows, observations.variables, indices=indices_of(campaign))
     for source, flights in flights_by_source(campaign).items():
         table.links[source] = link(table.rows, flights)
         served: dict[int, list[int]] = defaultdict(list)
@@ -70,19 +75,33 @@ def build(campaign: Campaign, depth: Depth | None = None, plot: Plot | None = No
         for flight in flights:
             if flight.is_ready:
                 _fill(table, flight, served[flight.pk])
+        ndvi = table.features.get(f"{source}.NDVI")
+        if ndvi is not None and plot is None:
+            known = ndvi[np.isfinite(ndvi)].tolist() or [0]
+            table.ndvi_ranges[source] = (min(known), max(known))
+            table.features[f"{source}.VCI"] = vci(ndvi, *table.ndvi_ranges[source])
     return table
 
 
 def _fill(table: TrainingTable, flight: Flight, indexes: list[int]) -> None:
     plot_ids = [table.rows[index].plot_id for index in indexes]
     stored = dict(Extraction.objects.filter(flight=flight, plot__in=set(plot_ids)).values_list("plot", "values"))
-    measured = {
-        band.name: np.array([stored.get(plot_id, {}).get(band.name) for plot_id in plot_ids], float)
-        for band in flight.layout.bands
-    }
-    for name, values in features.derive(flight.layout, measured).items():
+    features, by_row = Features(flight.layout, table.indices), [stored.get(plot_id, {}) for plot_id in plot_ids]
+    measured = {name: np.array([own.get(name) for own in by_row], float) for name in features.measured}
+    for name, values in features.derive(measured).items():
         table.features.setdefault(f"{flight.source}.{name}", np.full(len(table.rows), np.nan))[indexes] = values
     table.categorical.update(f"{flight.source}.{band.name}" for band in flight.layout.bands if band.kind == "class")
+
+
+def correlations(columns: np.ndarray) -> np.ndarray:
+    """Pearson's r between the rows of an array, each pair over the places where both have a value."""
+    known = np.isfinite(columns).astype(float)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        values = np.nan_to_num(columns - np.nansum(columns, axis=1, keepdims=True) / known.sum(axis=1, keepdims=True))
+        counts, sums = known @ known.T, values @ known.T
+        spreads = values**2 @ known.T - sums**2 / counts
+        r = (values @ values.T - sums * sums.T / counts) / np.sqrt(spreads * spreads.T)
+    return np.where((counts > 2) & np.isfinite(r), r.clip(-1, 1), np.nan)
 
 
 def is_updating(campaign: Campaign) -> bool:

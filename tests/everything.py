@@ -10,8 +10,9 @@ from campaigns.services import people, records
 from campaigns.services.photos import add_photo
 from maps.plan import MapSettings
 from maps.services import start_map
-from sensors.models import LinkChoice
-from sensors.services import choose_link
+from sensors.models import LinkChoice, OwnIndex, OwnPlatform, OwnSensor
+from sensors.services.catalogue import save_equipment
+from sensors.services.features import choose_link, save_index
 from tests.helpers import load, small_site, work
 from tests.test_runs import trained
 
@@ -36,6 +37,9 @@ def one_of_everything(folder):
         ),
         "link": choose_link(OPERATOR, LinkChoice(campaign=site), pin),
         "photo": add_photo(OPERATOR, site.samples.first(), folder / "core.jpg", "core.jpg"),
+        "index": save_index(OPERATOR, OwnIndex(campaign=site), {"name": "mine", "formula": "nir - 2 * red"}),
+        "sensor": save_equipment(OPERATOR, OwnSensor(campaign=site), {"key": "own", "name": "Own", "kind": "dem"}),
+        "platform": save_equipment(OPERATOR, OwnPlatform(campaign=site), {"key": "kite", "name": "Kite"}),
         "run": trained(site),
     }
     things["map"], things["job"] = start_map(OPERATOR, things["run"], MapSettings()), things["run"].job

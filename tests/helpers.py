@@ -17,7 +17,8 @@ from jobs import runner
 from jobs.models import Job
 from sensors import table as training_table
 from sensors.models import Flight
-from sensors.services import Given, save_flight
+from sensors.services.files import Given
+from sensors.services.flights import save_flight
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"

@@ -21,23 +21,28 @@ NEEDS = {
         api-job-detail api-import-detail api-import-original api-run-detail api-map-detail review trash labels downloads
         api-review api-field-data api-lab-worksheet api-photo-original api-photo-preview api-plot-history
         api-visit-history api-sample-history api-variable-history api-measurement-history api-photo-history
-        api-flight-history api-link-choice-history scanned""",
+        api-flight-history api-link-choice-history scanned catalogue links correlation indices api-catalogue
+        api-flight-chip api-sensor-history api-platform-history api-index-history""",
     ("field", "field"): """plot-new plot-edit visit-new visit-edit sample-new sample-edit measurement-edit variable-new
         variable-edit import-new sample-photos""",
-    ("analyst", "analyst"): "link-choose run-new map-new",
-    ("admin", "admin"): "campaign-edit study-area member-set flight-new flight-edit",
+    ("analyst", "analyst"): "link-choose index-new index-edit run-new map-new",
+    ("admin", "admin"): """campaign-edit study-area member-set flight-new flight-edit flight-position
+        scenes equipment-edit""",
     (None, "field"): """import-discard import-undo api-import-undo review-decide delete restore api-plot-restore
         api-visit-restore api-sample-restore api-variable-restore api-measurement-restore api-photo-restore""",
-    (None, "analyst"): "job-cancel api-job-cancel api-link-choice-restore",
-    (None, "admin"): "member-remove api-flight-restore",
+    (None, "analyst"): "job-cancel api-job-cancel api-link-choice-restore api-index-restore",
+    (None, "admin"): """member-remove flight-confirm api-flight-restore api-sensor-restore
+        api-platform-restore api-scenes api-uploads api-upload""",
     (
         "viewer",
         "field",
     ): """api-plot-list api-plot-detail api-visit-list api-visit-detail api-sample-list api-sample-detail
         api-variable-list api-variable-detail api-measurement-list api-measurement-detail api-import-list
         api-photo-list api-photo-detail""",
-    ("viewer", "analyst"): "api-link-choice-list api-link-choice-detail api-run-list api-map-list",
-    ("viewer", "admin"): "api-campaign-detail api-member-list api-member-detail api-flight-list api-flight-detail",
+    ("viewer", "analyst"): """api-link-choice-list api-link-choice-detail api-index-list api-index-detail
+        api-run-list api-map-list""",
+    ("viewer", "admin"): """api-campaign-detail api-member-list api-member-detail api-flight-list
+        api-flight-detail api-sensor-list api-sensor-detail api-platform-list api-platform-detail""",
 }
 NEEDS_BY_NAME = {name: roles for roles, names in NEEDS.items() for name in names.split()}
 FOR_ANYONE_SIGNED_IN = ["home", "campaign-new", "account", "password", "api-schema", "api-campaign-list"]
@@ -47,7 +52,7 @@ FOR_ANYONE = ["login", "logout"]
 def address(name, campaign, things):
     """`things` gives the record that each kind of address is about."""
     fixed = {"slug": campaign.slug, "z": 0, "x": 0, "y": 0, "layer": "prediction", "ending": "csv"}
-    fixed |= {"uuid": things["sample"].uuid, "kind": "visit"}
+    fixed |= {"uuid": things["sample"].uuid, "kind": "visit", "equipment": "sensor", "version": 1}
     kind = re.sub(r"^api-|-(edit|detail|list|new)$", "", name)
     about = next(
         (things[key] for key in sorted(things, key=len, reverse=True) if kind.startswith(key)), things["visit"]

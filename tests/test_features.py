@@ -13,7 +13,8 @@ from campaigns.services.records import save_plot
 from retrieval.errors import InputError
 from sensors import extraction
 from sensors.models import Extraction, Flight, LinkChoice
-from sensors.services import choose_link, save_flight
+from sensors.services.features import choose_link
+from sensors.services.flights import save_flight
 from tests.helpers import CRS, NORTH, WEST, add_flight, add_sheet, column, plots_csv, table, work, write_raster
 
 

@@ -10,7 +10,7 @@ from campaigns.access import OPERATOR
 from maps.plan import MapSettings
 from maps.services import start_map
 from retrieval.errors import Conflict, InputError
-from sensors.services import save_flight
+from sensors.services.flights import save_flight
 from tests.helpers import NORTH, WEST, add_flight, add_sheet, work, write_raster
 from tests.test_runs import trained
 

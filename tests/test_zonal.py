@@ -1,5 +1,8 @@
 """Band values under plots and cells."""
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import pytest
 import rasterio
@@ -10,24 +13,26 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely import Point, box
 
-from retrieval import features
+from retrieval.features import Features
+from retrieval.inspection import inspect
 from retrieval.places import Grid, Places
-from retrieval.raster.arranging import Reading, arrange
-from retrieval.raster.files import describe
-from retrieval.raster.reader import LayerReader
-from retrieval.raster.survey import survey
+from retrieval.raster.files import NamedFile
+from retrieval.raster.imagery import Imagery
+from retrieval.raster.survey import survey_layers
 from retrieval.raster.zonal import measure
+from retrieval.reading import Reading
 from retrieval.sensors import SENSORS
 from tests.helpers import CRS, write_raster
 
 
-def measured(paths, shapes, sensor="covariates", **reading):
-    layout = arrange([describe(path, path.name) for path in paths], SENSORS[sensor], Reading(**reading))
-    for layer in layout.layers:
-        with LayerReader(layer, paths) as reader:
-            survey(reader, paths[0].with_name("overview.tif"), lambda share: None)
-    found = measure(layout, paths, shapes if isinstance(shapes, Places) else Places.of(shapes, CRS))
-    return features.derive(layout, found.values), found.cover
+def measured(paths, shapes, sensor="covariates", crs=CRS, **reading):
+    found = inspect([NamedFile(path, path.name) for path in paths], SENSORS[sensor], Reading(**reading))
+    assert not found.question
+    with tempfile.TemporaryDirectory() as folder:
+        survey_layers(Imagery(found.layout, paths), Path(folder), lambda share: None)
+        imagery = Imagery(found.layout, paths, {path.name: path for path in Path(folder).iterdir()})
+        means = measure(imagery, shapes if isinstance(shapes, Places) else Places.of(shapes, crs))
+    return Features(found.layout).derive(means.values), means.cover
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from django.db import models
 from django.urls import reverse
 
 from jobs import storage
+from retrieval.errors import InputError
 
 
 def checksum(path: Path) -> str:
@@ -13,33 +14,60 @@ def checksum(path: Path) -> str:
 
 
 class StoredFile(models.Model):
-    """A file in storage. It is never altered."""
+    """A file in storage, or one that is used in place on the server. Quadrat never alters it."""
 
     campaign = models.ForeignKey("campaigns.Campaign", models.CASCADE, related_name="+")
     name = models.CharField(max_length=500)
-    key = models.CharField(max_length=500)
+    key = models.TextField()
     size = models.PositiveBigIntegerField()
     sha256 = models.CharField(max_length=64)
+    # Only for a file in place, whose key is its whole path.
+    modified_ns = models.BigIntegerField(null=True)
 
     def __str__(self) -> str:
         return self.name
 
     @classmethod
-    def keep(cls, campaign_id: int, path: Path, name: str, sha256: str = "") -> "StoredFile":
+    def keep(cls, campaign_id: int, path: Path, name: str, sha256: str = "", is_ours: bool = False) -> "StoredFile":
         return cls.objects.create(
             campaign_id=campaign_id,
             name=name[-500:],
-            key=storage.save(path, f"campaign-{campaign_id}", name),
+            key=storage.save(path, f"campaign-{campaign_id}", name, is_ours),
             size=path.stat().st_size,
             sha256=sha256 or checksum(path),
         )
 
+    @classmethod
+    def refer_to(cls, campaign_id: int, path: Path, name: str, sha256: str) -> "StoredFile":
+        found = path.stat()
+        facts = {"size": found.st_size, "modified_ns": found.st_mtime_ns, "sha256": sha256}
+        return cls.objects.create(campaign_id=campaign_id, name=name[-500:], key=str(path.resolve()), **facts)
+
+    @property
+    def is_in_place(self) -> bool:
+        return self.modified_ns is not None
+
     @property
     def path(self) -> Path:
-        return storage.local_path(self.key)
+        """Anyone may have changed a file in place, and then it would give other values than those that were checked."""
+        if not self.is_in_place:
+            return storage.local_path(self.key)
+        path = Path(self.key)
+        found = path.stat() if path.is_file() else None
+        if (
+            not found
+            or found.st_size != self.size
+            or (found.st_mtime_ns != self.modified_ns and checksum(path) != self.sha256)
+        ):
+            raise InputError(f"{self.name} has changed or gone since it was registered. Put it back, or replace it.")
+        if found.st_mtime_ns != self.modified_ns:
+            self.modified_ns = found.st_mtime_ns
+            self.save(update_fields=["modified_ns"])
+        return path
 
     def discard(self) -> None:
-        storage.delete_on_commit(self.key)
+        if not self.is_in_place:
+            storage.delete_on_commit(self.key)
         self.delete()
 
 

@@ -21,6 +21,9 @@ CLASHES = {
     "one_visit_a_day": ("date", "This plot has a visit on this date already."),
     "samples_can_be_told_apart": ("label", "This plot has a sample with this date, layer and label already."),
     "one_variable_a_key": ("key", "Another variable has this key."),
+    "one_ownsensor_a_key": ("key", "The campaign has a sensor with this key already."),
+    "one_ownplatform_a_key": ("key", "The campaign has a platform with this key already."),
+    "one_index_a_name": ("name", "Another index has this name."),
     "one_value_a_replicate": ("replicate", "This sample has this replicate of the variable already."),
     "campaigns_campaign_slug_key": ("slug", "Another campaign has this short name."),
 }

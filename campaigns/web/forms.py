@@ -37,13 +37,18 @@ class Folding(forms.BaseForm):
 
     folded: tuple[str, ...] = ()
     folded_title = "More"
+    also_folded: dict[str, tuple[str, ...]] = {}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
 
     def main_fields(self) -> Iterator[forms.BoundField]:
-        return (field for field in self.visible_fields() if field.name not in self.folded)
+        tucked = {*self.folded, *(name for names in self.also_folded.values() for name in names)}
+        return (field for field in self.visible_fields() if field.name not in tucked)
+
+    def further_groups(self) -> list[tuple[str, list[forms.BoundField]]]:
+        return [(title, [self[name] for name in names]) for title, names in self.also_folded.items()]
 
     def folded_fields(self) -> list[forms.BoundField]:
         return [field for field in self.visible_fields() if field.name in self.folded]

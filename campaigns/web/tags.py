@@ -42,5 +42,5 @@ def control(field: forms.BoundField) -> SafeString:
     kind = "form-select" if isinstance(widget, forms.Select) else "form-control"
     if isinstance(widget, forms.CheckboxInput | forms.RadioSelect):
         kind = "form-check-input" if isinstance(widget, forms.CheckboxInput) else "choices"
-    rows = {"rows": str(min(3, int(widget.attrs["rows"])))} if isinstance(widget, forms.Textarea) else {}
+    rows = {"rows": "3"} if widget.attrs.get("rows") == "10" else {}
     return field.as_widget(attrs={"class": kind + (" is-invalid" if field.errors else ""), **rows})

@@ -29,7 +29,7 @@ def install() -> None:
         return
     catch_up(campaign)
     if not (run := campaign.runs.filter(job__state=Job.State.DONE).first()):
-        run = launch_run(OPERATOR, campaign, RunSettings(target="lai"))
+        run = launch_run(OPERATOR, campaign, RunSettings(target="socd", depth="0-30", sources=["ms"]))
         local.finish([run.job], "Training the demo's model", cancel_if_interrupted=True)
         run.refresh_from_db()
     local.finish([start_map(OPERATOR, run, MapSettings()).job], "Making the demo's map", cancel_if_interrupted=True)

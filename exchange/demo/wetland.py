@@ -9,7 +9,11 @@ import numpy as np
 
 CRS = "EPSG:32650"
 WEST, SOUTH = 690_000.0, 4_185_000.0
-WIDTH_M, HEIGHT_M = 600.0, 400.0
+WIDTH_M = 600.0
+# West, south, east and north: the whole site, and the block that the cube and the point cloud cover.
+Box = tuple[float, float, float, float]
+SITE: Box = (0, 0, WIDTH_M, 400)
+BLOCK: Box = (190, 150, 310, 240)
 STRATA = ("Suaeda salsa", "Tamarix chinensis", "Phragmites australis")
 WAVES = 40
 

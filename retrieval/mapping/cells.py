@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import shapely
 
-from retrieval import features, linking
+from retrieval import linking
+from retrieval.features import Features
 from retrieval.learning.model import Model
 from retrieval.places import Grid, Places
-from retrieval.raster.layout import Layout
-from retrieval.raster.zonal import measure
+from retrieval.raster.imagery import Imagery
+from retrieval.measuring import measure
 
 WATER_INDEX = "NDWI"
 
@@ -20,8 +20,8 @@ WATER_INDEX = "NDWI"
 class Scene:
     """A flight within reach of the map's date, with its rank by the linking rule."""
 
-    layout: Layout
-    paths: Sequence[Path]
+    imagery: Imagery
+    features: Features
     rank: float
 
 
@@ -34,11 +34,11 @@ class Block:
 def source_features(scenes: Sequence[Scene], places: Places, wanted: Collection[str]) -> dict[str, np.ndarray]:
     columns = {name: np.full(len(places), np.nan) for name in wanted}
     if scenes and len(places):
-        measured = [measure(scene.layout, scene.paths, places) for scene in scenes]
+        measured = [measure(scene.imagery, places, scene.features.bands_for(wanted)) for scene in scenes]
         cover = np.column_stack([own.cover for own in measured])
         chosen = linking.choose(np.array([[scene.rank for scene in scenes]]), cover)
         for number, (scene, own) in enumerate(zip(scenes, measured, strict=True)):
-            for name, values in features.derive(scene.layout, own.values, wanted).items():
+            for name, values in scene.features.derive(own.values, wanted).items():
                 np.copyto(columns[name], values, where=chosen == number)
     return columns
 

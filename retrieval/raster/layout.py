@@ -1,5 +1,6 @@
 """How a flight's files fit together. This is what is stored with a flight, and all that reading it needs."""
 
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -8,8 +9,14 @@ from pydantic import BaseModel
 
 from retrieval import crs
 from retrieval.errors import InputError
+from retrieval.lidar.settings import Cloud
+from retrieval.reading import Backscatter
 
-BandKind = Literal["reflectance", "number", "class", "scl"]
+# Terrain bands are computed from the elevation. The last two only say which pixels to leave out.
+BandKind = Literal["reflectance", "backscatter", "number", "class", "terrain", "scl", "qa"]
+Driver = Literal["GTiff", "JP2OpenJPEG", "ENVI"]
+# No data, saturated, cloud shadow, cloud of medium and high probability, cirrus, snow.
+MASKED_SCL_CLASSES = [0, 1, 3, 8, 9, 10, 11]
 
 
 class HeldBack(InputError):
@@ -20,9 +27,29 @@ class Band(BaseModel):
     name: str
     kind: BandKind
     role: str = ""
+    centre_nm: float | None = None
+    width_nm: float | None = None
     # Found by the survey: the 2nd, 50th and 98th percentiles, and a class band's codes.
     percentiles: tuple[float, float, float] | None = None
     classes: list[int] = []
+
+
+class Cube(BaseModel):
+    """Where the values lie in an ENVI file."""
+
+    header_bytes: int
+    dtype: str
+    interleave: Literal["bsq", "bil", "bip"]
+    shape: tuple[int, int, int]  # bands, rows, columns
+
+
+class Source(BaseModel):
+    """One raster: a flight's file by its position, or a member of it if that is a zip. −1 is a cloud's surface."""
+
+    file: int
+    member: str = ""
+    driver: Driver = "GTiff"
+    cube: Cube | None = None
 
 
 class Channel(BaseModel):
@@ -35,10 +62,12 @@ class Channel(BaseModel):
 
 
 class Piece(BaseModel):
-    """One file's place on its layer, in the layer's pixels. Each of its own pixels is `factor` of those wide."""
+    """One raster's place on its layer, in the layer's pixels. Each of its own pixels is `factor` of those wide."""
 
-    file: int
+    name: str
+    source: Source
     channels: list[Channel]
+    nodata: list[float] = []
     alpha: int | None = None
     col: int
     row: int
@@ -56,14 +85,17 @@ class Layer(BaseModel):
     height: int
     bands: list[Band]
     pieces: list[Piece]
+    masked_classes: list[int] = MASKED_SCL_CLASSES
+    backscatter: Backscatter | None = None
+    despeckle: bool = False
 
     @property
     def transform(self) -> Affine:
         return Affine(*self.geotransform)
 
-    @property
+    @cached_property
     def measured_bands(self) -> list[Band]:
-        return [band for band in self.bands if band.kind != "scl"]
+        return [band for band in self.bands if band.kind not in ("scl", "qa")]
 
     def to_crs(self, cols_rows: np.ndarray, target: str) -> np.ndarray:
         a, b, c, d, e, f = self.geotransform
@@ -74,25 +106,34 @@ class Layer(BaseModel):
         with np.errstate(invalid="ignore"):
             return (crs.transform(xy, source, self.crs) - [c, f]) @ np.linalg.inv([[a, d], [b, e]])
 
+    def steps_m(self, rows: np.ndarray) -> np.ndarray:
+        """For each row, the ground's (east, north) of a step to the next column, and of one to the next row."""
+        a, b, _, d, e, _ = self.geotransform
+        middles = self.to_crs(np.column_stack([np.full(len(rows), self.width / 2), rows + 0.5]), self.crs)
+        return np.array([[a, d], [b, e]]) * crs.metres_per_unit(self.crs, middles)[:, None, :]
+
     def pixel_m(self) -> float:
         """The shorter side of a pixel, on the ground."""
-        system = crs.parse(self.crs)
-        if system.is_projected:
-            a, b, _, d, e, _ = self.geotransform
-            return float(min(np.hypot(a, d), np.hypot(b, e)) * system.axis_info[0].unit_conversion_factor)
-        middle = np.array([self.width, self.height]) / 2
-        lon, lat = self.to_crs(middle + np.array([[1, 0], [0, 0], [0, 1]]), crs.LONLAT).T
-        return float(min(crs.GEOD.line_lengths(lon, lat)))
+        return float(np.linalg.norm(self.steps_m(np.array([self.height // 2]))[0], axis=1).min())
 
 
 class Layout(BaseModel):
-    layers: list[Layer]
+    """`is_narrow` is for a cube, whose indices take their own wavelengths. `notes` tell what was assumed.
 
-    @property
+    A point cloud has its `cloud`. Once it is prepared, its one layer holds the rasters that are made from it.
+    """
+
+    layers: list[Layer]
+    cloud: Cloud | None = None
+    is_narrow: bool = False
+    uncalibrated: bool = False
+    notes: list[str] = []
+
+    @cached_property
     def bands(self) -> list[Band]:
         return [band for layer in self.layers for band in layer.measured_bands]
 
-    @property
+    @cached_property
     def roles(self) -> dict[str, str]:
         """The band that plays each role."""
         return {band.role: band.name for band in self.bands if band.role}

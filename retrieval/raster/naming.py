@@ -4,19 +4,24 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
+import numpy as np
+
 from retrieval.errors import InputError, listing
-from retrieval.raster.files import RasterFile
+from retrieval.raster.files import FileBand, RasterFile, wavelength_nm
 from retrieval.raster.layout import HeldBack
 from retrieval.sensors import Sensor
 
-ALPHA = "alpha"
+ALPHA, SKIP = "alpha", "skip"
+ELEVATION = "elevation"
 
 
 def name_bands(files: Sequence[RasterFile], sensor: Sensor, given: Sequence[str]) -> list[list[str]]:
-    """A name for each band of each file."""
+    """A name for each band of each file. `ALPHA` and `SKIP` are for those that hold nothing to measure."""
+    if sensor.kind == "hyperspectral":
+        return [_by_wavelength(file, sensor, given) for file in files]
     names = _as_given(files, sensor, given) if given else [_from_file(file, sensor) for file in files]
     for file, own in zip(files, names, strict=True):
-        if len(set(own)) < len(own):
+        if len(set(own) - {SKIP}) < len(own) - own.count(SKIP):
             raise InputError(f"{file.name} has two bands of one name ({listing(own)}). Give each its own in bands.")
     return names
 
@@ -31,16 +36,26 @@ def _as_given(files: Sequence[RasterFile], sensor: Sensor, given: Sequence[str])
         return [[next(remaining) for _ in range(count)] for count in counts]
     if set(counts) == {len(names)}:
         return [names] * len(files)
+    if set(counts) == {len(names) + 1} and all(_is_like_alpha(file) for file in files):
+        return [[*names, ALPHA]] * len(files)
     raise InputError(
         f"bands has {len(names)} names, but the files have {listing(counts)} bands. "
-        f"Name every band in file order, and write '{ALPHA}' for a transparency band.",
+        f"Name every band in file order, with '{ALPHA}' for transparency and '{SKIP}' for one to leave out.",
         field="bands",
     )
 
 
+def _is_like_alpha(file: RasterFile) -> bool:
+    """The last band is only ever fully off or fully on."""
+    seen = set(np.unique(np.nan_to_num(file.bands[-1].glimpse)).tolist())
+    return len(file.bands) > 1 and any(on in seen and seen <= {0, on} for on in (1, 255, 65535))
+
+
 def _known(name: str, sensor: Sensor) -> str:
-    if name.strip().lower() == ALPHA:
-        return ALPHA
+    if name.strip().lower() in (ALPHA, SKIP):
+        return name.strip().lower()
+    if sensor.kind == "dem":
+        return ELEVATION
     found = sensor.band_called(name) if sensor.bands else _plain(name)
     if not found:
         known = listing((band.name for band in sensor.bands), most=20)
@@ -50,25 +65,56 @@ def _known(name: str, sensor: Sensor) -> str:
 
 def _from_file(file: RasterFile, sensor: Sensor) -> list[str]:
     stem = PurePath(file.name).stem
-    if not sensor.bands:
+    if sensor.kind == "covariates":
         unnamed = [stem] if len(file.bands) == 1 else [f"{stem}_{band.index}" for band in file.bands]
         return [_plain(band.description) or _plain(name) for band, name in zip(file.bands, unnamed, strict=True)]
-    names = [sensor.band_called(band.description) for band in file.bands]
+    alpha = [ALPHA] if _is_like_alpha(file) and not _in_text(file.bands[-1].description, sensor) else []
+    bands = file.bands[: len(file.bands) - len(alpha)]
+    names = [_in_text(band.description, sensor) for band in bands]
     if names == [None]:
-        names = [_in_file_name(stem, sensor)]
-    if None in names:
+        names = [ELEVATION if sensor.kind == "dem" else _in_text(stem, sensor)]
+    # Only in a plain picture: programs tag the first three of five bands as these colours, whatever they are.
+    if not any(names) and file.dtype == "uint8" and [band.colour for band in bands] == ["red", "green", "blue"]:
+        names = [sensor.band_called(band.colour) for band in bands]
+    # An export may carry extras, such as an angle or a cloud score, that say what they are.
+    if not any(names) or any(not name and not _is_telling(band) for name, band in zip(names, bands, strict=True)):
+        choices = [band.name for band in sensor.bands] or [ELEVATION, SKIP]
         raise HeldBack(
             f"{file.name} does not say which of its {len(names)} band(s) is which, and the order depends on the "
-            f"software that made it. Give bands in file order, from: {listing((b.name for b in sensor.bands), 20)}."
+            f"software that made it. Give bands in file order, from: {listing(choices, 20)}."
+            + f" Band {len(file.bands)} looks like transparency, and needs no name."
+            * len(alpha)
         )
-    return [name for name in names if name]
+    return [*(name or SKIP for name in names), *alpha]
 
 
-def _in_file_name(stem: str, sensor: Sensor) -> str | None:
+def _is_telling(band: FileBand) -> bool:
+    return not re.fullmatch(r"(?i)(band|layer|b)?[ _]?\d*", band.description)
+
+
+def _in_text(text: str, sensor: Sensor) -> str | None:
     """Whole words only, since 'Red' is also the start of 'RedEdge'."""
-    words = re.split(r"[^a-z0-9]+", re.sub(r"red[^a-z0-9]edge", "rededge", stem.lower()))
+    words = re.split(r"[^a-z0-9]+", re.sub(r"red[^a-z0-9]edge", "rededge", text.lower()))
     found = {sensor.band_called(word) for word in words} - {None}
-    return found.pop() if len(found) == 1 else None
+    return sensor.band_called(text) or (found.pop() if len(found) == 1 else None)
+
+
+def _by_wavelength(file: RasterFile, sensor: Sensor, given: Sequence[str]) -> list[str]:
+    known = [wavelength_nm(text) for text in given] or [band.centre_nm for band in file.bands]
+    if not given and not any(known) and len(sensor.bands) == len(file.bands):
+        known = [band.centre_nm for band in sensor.bands]
+    if given and (len(known) != len(file.bands) or None in known):
+        raise InputError(f"bands has to list the {len(file.bands)} wavelengths of {file.name}, in nm.", field="bands")
+    if None in known:
+        raise HeldBack(f"{file.name} does not give its wavelengths. Add its header, or list them, in nm, as bands.")
+    has_data = any(band.percentile(50) for band in file.bands)
+    names: list[str] = []
+    for band, centre in zip(file.bands, known, strict=True):
+        band.centre_nm = centre
+        name = next((own for own in (f"R{centre:.0f}", f"R{centre:.1f}".replace(".", "_")) if own not in names), SKIP)
+        # Water absorption bands are often blanked without being listed as bad.
+        names.append(SKIP if band.is_bad or (has_data and band.percentile(50) is None) else name)
+    return names
 
 
 def _plain(name: str) -> str:

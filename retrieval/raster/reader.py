@@ -1,121 +1,112 @@
-"""Reads windows of a layer as calibrated values, with one mask of what is valid."""
+"""Reads windows of a layer in a form that can be averaged, with one mask of what is valid."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import rasterio
-from rasterio.enums import MaskFlags
-from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
-from retrieval.raster.files import open_raster
-from retrieval.raster.layout import HeldBack, Layer, Piece
+from retrieval import radar, terrain
+from retrieval.raster.datasets import open_with_gdal
+from retrieval.raster.layout import Layer
+from retrieval.raster.stitching import Stitcher
 
-# No data, saturated, cloud shadow, cloud of medium and high probability, cirrus, snow.
-MASKED_SCL_CLASSES = (0, 1, 3, 8, 9, 10, 11)
-# Programs fill gaps with these whatever the nodata tag says, and with 1e20 or ±3.4e38.
-FILL_VALUES = (-9999, -10000, -32767, -32768, -99999)
-LARGEST_REAL_VALUE = 1e19
-MAX_OPEN_FILES = 32
+# Landsat's fill, dilated cloud, cirrus, cloud, cloud shadow and snow.
+MASKED_QA_BITS = 0b111111
 VALUES_PER_WINDOW = 4_000_000
+
+Boxes = Sequence[tuple[int, int, int, int]]
 
 
 @dataclass(frozen=True)
 class Pixels:
-    """`values` is (bands, rows, cols), for the layer's measured bands. They mean nothing where `valid` is false."""
+    """`values` is (bands, rows, cols). They mean nothing where `valid` is false, nor until the reader's `finish`."""
 
     values: np.ndarray
     valid: np.ndarray
 
 
 class LayerReader:
-    def __init__(self, layer: Layer, paths: Sequence[Path]) -> None:
+    """With the survey's `mask`, only the `wanted` bands are read, and a pixel is valid just where it is for all."""
+
+    def __init__(
+        self, layer: Layer, paths: Sequence[Path], mask: Path | None = None, wanted: Collection[str] | None = None
+    ) -> None:
         self.layer = layer
-        self._paths = paths
-        self._open: dict[int, DatasetReader] = {}
-        self._positions = {band.name: position for position, band in enumerate(layer.bands)}
-        self._extents = np.array([(p.col, p.row, p.col + p.width, p.row + p.height) for p in layer.pieces])
+        self.bands = [band for band in layer.measured_bands if wanted is None or band.name in wanted]
+        self._stitcher = Stitcher(layer, paths)
+        self._mask = open_with_gdal(str(mask), "GTiff") if mask else None
+        self._stored = [band for band in layer.bands if band.kind != "terrain"]
+        channels = [channel for piece in layer.pieces for channel in piece.channels]
+        # Then scaling can wait until after averaging.
+        self._is_plain = len(channels) == len(layer.bands) and not layer.backscatter
+        scaling = {channel.band: (channel.scale, channel.offset) for channel in channels if self._is_plain}
+        self._scales, self._offsets = np.array([scaling.get(band.name, (1, 0)) for band in self.bands]).reshape(-1, 2).T
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for dataset in self._open.values():
-            dataset.close()
+        self._stitcher.close()
+        if self._mask:
+            self._mask.close()
 
     @property
     def window_side(self) -> int:
         """A power of two, which keeps windows in step with files' tiles and bounds memory whatever the bands."""
-        return int(2 ** np.clip(np.log2(VALUES_PER_WINDOW / len(self.layer.bands)) // 2, 5, 10))
+        bands = len(self.bands) if self._mask and self._is_plain else len(self.layer.bands)
+        return int(2 ** np.clip(np.log2(VALUES_PER_WINDOW / bands) // 2, 5, 10))
 
-    def windows(self) -> Iterator[Window]:
+    def windows(self, boxes: Boxes = ()) -> Iterator[Window]:
         """The windows that hold any file, so that the empty land between tiles costs nothing."""
         side, corners = self.window_side, set[tuple[int, int]]()
-        for left, top, right, bottom in self._extents.tolist():
+        for left, top, right, bottom in boxes or self._stitcher.extents.tolist():
             rows, cols = range(top // side * side, bottom, side), range(left // side * side, right, side)
             corners.update((row, col) for row in rows for col in cols)
         for row, col in sorted(corners):
             yield Window(col, row, min(side, self.layer.width - col), min(side, self.layer.height - row))
 
     def read(self, window: Window) -> Pixels:
-        bands = self.layer.bands
-        values = np.full((len(bands), window.height, window.width), np.nan)
-        starts = np.maximum(self._extents[:, :2], (window.col_off, window.row_off))
-        ends = np.minimum(self._extents[:, 2:], (window.col_off + window.width, window.row_off + window.height))
-        for number in np.flatnonzero((starts < ends).all(axis=1)):
-            piece, (left, top), (right, bottom) = self.layer.pieces[number], starts[number], ends[number]
-            stored, good = self._read_piece(piece, range(left, right), range(top, bottom))
-            rows = slice(top - window.row_off, bottom - window.row_off)
-            cols = slice(left - window.col_off, right - window.col_off)
-            for channel, plane in zip(piece.channels, stored, strict=True):
-                target = values[self._positions[channel.band], rows, cols]
-                calibrated = np.multiply(plane, channel.scale, dtype=float) + channel.offset
-                np.copyto(target, calibrated, where=good & np.isnan(target))
-        valid = ~np.logical_or.reduce(np.isnan(values))
-        if "SCL" in self._positions and bands[self._positions["SCL"]].kind == "scl":
-            valid &= ~np.isin(values[self._positions["SCL"]], MASKED_SCL_CLASSES)
-            values = np.delete(values, self._positions["SCL"], axis=0)
-        return Pixels(values, valid)
+        if self._mask:
+            valid = self._mask.read(1, window=window).view(bool)
+            if not valid.any():
+                return Pixels(np.zeros((len(self.bands), *valid.shape), np.float32), valid)
+            if self._is_plain:
+                return Pixels(self._stitcher.stored(window, [band.name for band in self.bands], check=False)[0], valid)
+        values, valid = self._all_bands(window)
+        names = [band.name for band in self.layer.bands]
+        for plane, band in zip(values, self.layer.bands, strict=True):
+            if band.kind == "scl":
+                valid &= ~np.isin(plane, self.layer.masked_classes)
+            elif band.kind == "qa":
+                valid &= np.nan_to_num(plane).astype(int) & MASKED_QA_BITS == 0
+        return Pixels(
+            values if self.bands == self.layer.bands else values[[names.index(b.name) for b in self.bands]], valid
+        )
 
-    def _read_piece(self, piece: Piece, cols: range, rows: range) -> tuple[np.ndarray, np.ndarray]:
-        """Stored values and their validity, repeated to the layer's resolution: classes are never interpolated."""
-        own_cols, own_rows = (np.array(cols) - piece.col) // piece.factor, (np.array(rows) - piece.row) // piece.factor
-        window = Window(own_cols[0], own_rows[0], own_cols[-1] - own_cols[0] + 1, own_rows[-1] - own_rows[0] + 1)
-        dataset = self._dataset(piece.file)
-        try:
-            stored = dataset.read([channel.index for channel in piece.channels], window=window)
-            good = np.logical_and.reduce(_real(stored, dataset.nodata))
-            if piece.alpha:
-                good &= dataset.read(piece.alpha, window=window) > 0
-            elif MaskFlags.per_dataset in dataset.mask_flag_enums[0]:
-                good &= dataset.read_masks(1, window=window) > 0
-        except rasterio.RasterioIOError:
-            raise HeldBack(
-                f"{self._paths[piece.file].name} is truncated or damaged. Copy or export it again."
-            ) from None
-        if self.layer.bands[self._positions[piece.channels[0].band]].kind == "reflectance":
-            # Mosaics and Sentinel-2 pad with zeros, often with no tag to say so.
-            good &= stored.any(axis=0)
-        if piece.factor > 1:
-            repeat = np.ix_(own_rows - own_rows[0], own_cols - own_cols[0])
-            return stored[:, *repeat], good[repeat]
-        return stored, good
+    def finish(self, values: np.ndarray) -> np.ndarray:
+        """From pixels, or means of them, with the bands first, to the bands' own units."""
+        if self.layer.backscatter:
+            return radar.to_db(values)
+        along_bands = (-1, *[1] * (values.ndim - 1))
+        return values * self._scales.reshape(along_bands) + self._offsets.reshape(along_bands)
 
-    def _dataset(self, file: int) -> DatasetReader:
-        if file not in self._open:
-            if len(self._open) >= MAX_OPEN_FILES:
-                self._open.pop(next(iter(self._open))).close()
-            self._open[file] = open_raster(self._paths[file])
-        return self._open[file]
-
-
-def _real(stored: np.ndarray, nodata: float | None) -> np.ndarray:
-    real = np.abs(stored) < LARGEST_REAL_VALUE if stored.dtype.kind == "f" else np.ones(stored.shape, bool)
-    if nodata is not None and abs(nodata) < LARGEST_REAL_VALUE:
-        real &= stored != nodata
-    if stored.dtype.kind != "u" and (stored <= max(FILL_VALUES)).any():
-        real &= ~np.isin(stored, FILL_VALUES)
-    return real
+    def _all_bands(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        names = [band.name for band in self._stored]
+        if self._is_plain:
+            return self._stitcher.stored(window, names, check=True)
+        has_terrain = len(names) < len(self.layer.bands)
+        # Filters need their neighbours, so that where a window ends changes nothing.
+        rim = radar.FILTER_REACH_PX if self.layer.despeckle else int(has_terrain)
+        wider = Window(window.col_off - rim, window.row_off - rim, window.width + 2 * rim, window.height + 2 * rim)
+        values = self._stitcher.calibrated(wider, names)
+        if self.layer.backscatter:
+            values = radar.to_power(values, self.layer.backscatter)
+        if self.layer.despeckle:
+            values = np.stack([radar.refined_lee(np.where(plane > 0, plane, np.nan)) for plane in values])
+        if has_terrain:
+            steps_m = self.layer.steps_m(np.arange(window.height) + window.row_off)
+            values = np.concatenate([values[:, 1:-1, 1:-1], terrain.horn(values[0], steps_m)])
+        return values, np.logical_and.reduce(np.isfinite(values))

@@ -1,8 +1,9 @@
-"""One pass over a layer, which finds its valid ground and its range of values, and writes a copy to draw from."""
+"""One pass over a layer finds its valid ground and its range of values, and writes a mask and a copy to draw from."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import rasterio
@@ -14,8 +15,9 @@ from rasterio.io import DatasetWriter
 from rasterio.windows import Window
 
 from retrieval import crs
+from retrieval.raster.imagery import Imagery, mask_name, overview_name
 from retrieval.raster.layout import Band, HeldBack, Layer
-from retrieval.raster.reader import LayerReader, Pixels
+from retrieval.raster.reader import Boxes, LayerReader, Pixels
 
 OVERVIEW_STEP = 4
 # A layer no larger than this is drawn from its own files at every zoom.
@@ -25,33 +27,52 @@ SAMPLE_PIXELS = 50_000
 MAX_CLASSES = 100
 
 
-def survey(reader: LayerReader, overview: Path, progress: Callable[[float], None]) -> shapely.Geometry:
+def survey_layers(imagery: Imagery, folder: Path, progress: Callable[[float], None], boxes: Boxes = ()) -> shapely.Geometry:
+    """`boxes` are the only parts with data, in pixels, where that is known."""
+    outlines: list[shapely.Geometry] = []
+    count = len(imagery.layout.layers)
+    for number in range(count):
+        with imagery.reader(number) as reader:
+            paths = (folder / mask_name(number), folder / overview_name(number))
+            outlines.append(_survey(reader, list(reader.windows(boxes)), *paths, lambda share: progress((len(outlines) + share) / count)))
+    return shapely.union_all(outlines)
+
+
+def _survey(reader: LayerReader, windows: list[Window], mask: Path, overview: Path, progress: Callable[[float], None]) -> shapely.Geometry:
     """Fill in the bands' percentiles and classes, and return an outline, in lon/lat, that holds every valid pixel."""
     layer = reader.layer
-    bands, windows = layer.measured_bands, list(reader.windows())
+    bands = layer.measured_bands
     coarse = -(-max(layer.width, layer.height) // OUTLINE_PX)
     touched = np.zeros((-(-layer.height // coarse), -(-layer.width // coarse)), np.uint8)
     stride = max(1, sum(window.width * window.height for window in windows) // SAMPLE_PIXELS) | 1
     samples = []
     with ExitStack() as stack:
         large = max(layer.width, layer.height) > OVERVIEW_ABOVE_PX
-        copy = stack.enter_context(_create_overview(layer, overview)) if large else None
+        copy = (
+            stack.enter_context(_create(layer, overview, OVERVIEW_STEP, len(bands), dtype="float32", nodata=np.nan))
+            if large
+            else None
+        )
+        valid = stack.enter_context(_create(layer, mask, 1, 1, dtype="uint8", compress="packbits"))
         for done, window in enumerate(windows):
             progress(done / len(windows))
             pixels = reader.read(window)
-            rows, cols = np.nonzero(pixels.valid)
-            touched[(rows + window.row_off) // coarse, (cols + window.col_off) // coarse] = 1
-            samples.append(pixels.values[:, rows[::stride], cols[::stride]])
+            if not pixels.valid.any():
+                continue
+            valid.write(pixels.valid.view(np.uint8), 1, window=window)
+            _note_touched(touched, coarse, window, pixels.valid)
+            rows, cols = np.unravel_index(np.flatnonzero(pixels.valid)[::stride], pixels.valid.shape)
+            samples.append(reader.finish(pixels.values[:, rows, cols]))
             if bands[0].kind == "class":
-                _note_classes(bands[0], pixels.values[0, rows, cols])
-            if copy and len(rows):
-                _write_overview(copy, window, pixels)
+                _note_classes(bands[0], pixels.values[0][pixels.valid])
+            if copy:
+                _write_overview(copy, window, pixels, reader)
         if copy:
             levels = int(np.ceil(np.log2(max(copy.shape) / 256)))
             copy.build_overviews([2**level for level in range(1, levels + 1)], Resampling.nearest)
     if not touched.any():
         raise HeldBack(f"No pixel is valid in '{bands[0].name}' and the bands beside it: all is nodata or cloud.")
-    percentiles = np.percentile(np.hstack(samples), [2, 50, 98], axis=1)
+    percentiles = np.nan_to_num(np.nanpercentile(np.hstack(samples), [2, 50, 98], axis=1))
     for band, (low, middle, high) in zip(bands, percentiles.T.tolist(), strict=True):
         band.percentiles = (low, middle, high)
     return _outline(layer, touched, coarse)
@@ -67,30 +88,29 @@ def _note_classes(band: Band, values: np.ndarray) -> None:
     band.classes = found.astype(int).tolist()
 
 
-def _create_overview(layer: Layer, path: Path) -> DatasetWriter:
-    return rasterio.open(
-        path,
-        "w",
-        driver="GTiff",
-        width=-(-layer.width // OVERVIEW_STEP),
-        height=-(-layer.height // OVERVIEW_STEP),
-        count=len(layer.measured_bands),
-        dtype="float32",
-        nodata=np.nan,
-        crs=layer.crs,
-        transform=layer.transform @ Affine.scale(OVERVIEW_STEP),
-        tiled=True,
-        interleave="band",
-        sparse_ok=True,
-        bigtiff="if_safer",
-    )
+def _note_touched(touched: np.ndarray, coarse: int, window: Window, valid: np.ndarray) -> None:
+    places = []
+    for axis, start in enumerate((window.row_off, window.col_off)):
+        cells, firsts = np.unique((np.arange(valid.shape[axis]) + start) // coarse, return_index=True)
+        valid = np.logical_or.reduceat(valid, firsts, axis)
+        places.append(cells)
+    touched[np.ix_(*places)] |= valid
 
 
-def _write_overview(copy: DatasetWriter, window: Window, pixels: Pixels) -> None:
+def _create(layer: Layer, path: Path, step: int, count: int, **profile: Any) -> DatasetWriter:
+    width, height, transform = -(-layer.width // step), -(-layer.height // step), layer.transform @ Affine.scale(step)
+    # Small tiles for a cube, so that one row of them for all its bands fits GDAL's cache.
+    tiling = {"tiled": True, "blockxsize": 64 if count > 16 else 256, "blockysize": 32 if count > 16 else 256}
+    options = {"interleave": "band", "sparse_ok": True, "bigtiff": "if_safer", **tiling, **profile}
+    return rasterio.open(path, "w", "GTiff", width, height, count, layer.crs, transform, **options)
+
+
+def _write_overview(copy: DatasetWriter, window: Window, pixels: Pixels, reader: LayerReader) -> None:
     every = slice(None, None, OVERVIEW_STEP)
-    thinned = np.where(pixels.valid[every, every], pixels.values[:, every, every], np.nan).astype("float32")
+    with np.errstate(over="ignore", invalid="ignore"):
+        thinned = np.where(pixels.valid[every, every], reader.finish(pixels.values[:, every, every]), np.nan)
     place = Window(window.col_off // OVERVIEW_STEP, window.row_off // OVERVIEW_STEP, *thinned.shape[:0:-1])
-    copy.write(thinned, window=place)
+    copy.write(thinned.astype("float32"), window=place)
 
 
 def _outline(layer: Layer, touched: np.ndarray, coarse: int) -> shapely.Geometry:

@@ -1,7 +1,6 @@
 """A flight's band values under plots or map cells: the area-weighted mean of valid pixels, or the majority class."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterator
 
 import numpy as np
 from rasterio.windows import Window
@@ -9,19 +8,20 @@ from rasterio.windows import Window
 from retrieval.measured import Measured
 from retrieval.places import Places
 from retrieval.raster.coverage import accumulate, whole_areas
-from retrieval.raster.layout import Layer, Layout
+from retrieval.raster.imagery import Imagery
+from retrieval.raster.layout import Layer
 from retrieval.raster.reader import LayerReader
 
 # A vertex this close to a pixel's edge, in pixels, is on it: the rest is rounding in coordinate transforms.
 SNAP_PX = 1e-6
 
 
-def measure(layout: Layout, paths: Sequence[Path], places: Places) -> Measured:
+def measure(imagery: Imagery, places: Places, wanted: Collection[str] | None = None) -> Measured:
     """Cover is that of the layer that covers least. Only the pixels under the places are read."""
     values: dict[str, np.ndarray] = {}
     cover = np.ones(len(places))
-    for layer in layout.layers:
-        with LayerReader(layer, paths) as reader:
+    for layer in imagery.layers_with(wanted):
+        with imagery.reader(layer, wanted) as reader:
             found = _measure_layer(reader, places)
         values |= found.values
         cover = np.minimum(cover, found.cover)
@@ -29,7 +29,7 @@ def measure(layout: Layout, paths: Sequence[Path], places: Places) -> Measured:
 
 
 def _measure_layer(reader: LayerReader, places: Places) -> Measured:
-    bands = reader.layer.measured_bands
+    bands = reader.bands
     classes = np.array(bands[0].classes) if bands[0].kind == "class" else None
     vertices = _in_pixels(reader.layer, places)
     outlines = (vertices, places.rings, places.places)
@@ -37,7 +37,8 @@ def _measure_layer(reader: LayerReader, places: Places) -> Measured:
     areas = np.zeros(len(places))
     for window, chosen, boxes in _windows(_pixel_ranges(reader.layer, places, vertices), reader.window_side):
         pixels = reader.read(window)
-        values = pixels.values if classes is None else np.searchsorted(classes, pixels.values).astype(float)
+        values = pixels.values if classes is None else np.searchsorted(classes, pixels.values)
+        values = np.ascontiguousarray(values, float)
         origin = (window.col_off, window.row_off)
         accumulate(outlines, chosen, boxes, origin, values, pixels.valid, classes is not None, sums, areas)
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -46,7 +47,7 @@ def _measure_layer(reader: LayerReader, places: Places) -> Measured:
     if classes is not None:
         # Rounded, so that an exact tie goes to the lower code and not to floating-point noise.
         means = np.where(areas > 0, classes[means.round(9).argmax(axis=1)], np.nan)[:, None]
-    return Measured({band.name: means[:, position] for position, band in enumerate(bands)}, cover)
+    return Measured({band.name: values for band, values in zip(bands, reader.finish(means.T), strict=True)}, cover)
 
 
 def _in_pixels(layer: Layer, places: Places) -> np.ndarray:

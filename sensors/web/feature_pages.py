@@ -1,10 +1,12 @@
-"""The training table, and the links behind it."""
+"""The training table, its links and its correlations."""
 
 from typing import Any
 
+import numpy as np
 from django import forms
 from django.core.paginator import Paginator
 from django.http import HttpResponse
+from django.urls import reverse
 
 from campaigns import access
 from campaigns.access import Action
@@ -13,8 +15,13 @@ from campaigns.observations import parse_depth
 from campaigns.web.forms import RecordForm
 from campaigns.web.pages import ROWS_A_PAGE, Page, campaign_page
 from retrieval.errors import InputError
-from sensors import services, table
+from retrieval.features import WAVELENGTH
+from sensors import table
 from sensors.models import Flight, LinkChoice
+from sensors.services.features import choose_link
+from sensors.table import TrainingTable
+
+CORRELATED_COLUMNS = 160
 
 
 class LinkChoiceForm(RecordForm):
@@ -23,7 +30,7 @@ class LinkChoiceForm(RecordForm):
         fields = ["flight", "kind", "date", "reason"]
         labels = {"kind": "Choice", "date": "Date of the samples"}
         help_texts = {
-            "date": "A pin serves the plot's samples of this date, or its undated ones. Leave it empty to exclude.",
+            "date": "A pin serves the plot's samples of this date, or its undated ones. An exclusion holds for all.",
             "reason": "Such as: it was under the tide.",
         }
 
@@ -33,37 +40,78 @@ class LinkChoiceForm(RecordForm):
         self.fields["flight"] = forms.ModelChoiceField(flights.order_by("source", "date"))
 
 
-@campaign_page()
-def feature_table(page: Page) -> HttpResponse:
+def _filtered(page: Page) -> tuple[TrainingTable, list[int], dict[str, Any]]:
+    """The table, the rows that the address's filters leave, and what the filters' form needs."""
     query = page.request.GET
     try:
         depth, problem = parse_depth(query.get("depth", "")), ""
     except InputError as error:
         depth, problem = None, str(error)
     built = table.build(page.campaign, depth)
+    context = {"table": built, "problem": problem, "sources": list(built.links)}
+    if (source := query.get("source")) in built.links:
+        built.links = {source: built.links[source]}
+        built.features = {name: values for name, values in built.features.items() if name.startswith(f"{source}.")}
     wanted = query.get("q", "").casefold()
     indexes = [index for index, row in enumerate(built.rows) if wanted in f"{row.plot} {row.stratum}".casefold()]
     if query.get("gaps"):
         indexes = [index for index in indexes if any(not links[index].flight for links in built.links.values())]
-    shown = Paginator(indexes, ROWS_A_PAGE).get_page(query.get("page"))
+    return built, indexes, context
+
+
+def _without_cube_bands(built: TrainingTable) -> dict[str, np.ndarray]:
+    """Hundreds of neighbouring wavelengths would drown the rest. They are in the export, and on each plot's page."""
+    return {name: values for name, values in built.features.items() if not WAVELENGTH.match(name.partition(".")[2])}
+
+
+@campaign_page()
+def feature_table(page: Page) -> HttpResponse:
+    built, indexes, context = _filtered(page)
+    shown, features = (
+        Paginator(indexes, ROWS_A_PAGE // 2).get_page(page.request.GET.get("page")),
+        _without_cube_bands(built),
+    )
     rows = [
         {
             "row": built.rows[index],
             "values": [
                 (built.rows[index].values.get(v.key), built.rows[index].gaps.get(v.key)) for v in built.variables
             ],
-            "links": [links[index] for links in built.links.values()],
-            "features": [values[index] for values in built.features.values()],
+            "features": [values[index] for values in features.values()],
         }
         for index in shown
     ]
-    return page.render("sensors/features.html", table=built, rows=rows, page=shown, problem=problem)
+    return page.render("sensors/features.html", rows=rows, names=list(features), page=shown, **context)
+
+
+@campaign_page()
+def link_table(page: Page) -> HttpResponse:
+    built, indexes, context = _filtered(page)
+    visits = list({(built.rows[index].plot_id, built.rows[index].date): index for index in indexes}.values())
+    shown = Paginator(visits, ROWS_A_PAGE).get_page(page.request.GET.get("page"))
+    rows = [(built.rows[index], [links[index] for links in built.links.values()]) for index in shown]
+    return page.render("sensors/links.html", rows=rows, page=shown, **context)
+
+
+@campaign_page()
+def correlation(page: Page) -> HttpResponse:
+    built, indexes, context = _filtered(page)
+    columns = {own.key: np.array([row.values.get(own.key) for row in built.rows], float) for own in built.variables}
+    columns |= {name: values for name, values in _without_cube_bands(built).items() if name not in built.categorical}
+    names = list(columns)[:CORRELATED_COLUMNS]
+    matrix = table.correlations(np.array([columns[name][indexes] for name in names]).reshape(len(names), len(indexes)))
+    chart = {"kind": "correlation", "names": names, "r": np.where(np.isnan(matrix), None, matrix.round(3)).tolist()}  # type: ignore[call-overload]
+    return page.render("sensors/correlation.html", chart=chart, left_out=len(columns) - len(names), **context)
 
 
 @campaign_page(Action.ANALYSE)
-def choose_link(page: Page, plot_pk: int) -> HttpResponse:
+def choose(page: Page, plot_pk: int) -> HttpResponse:
     plot = page.find(Plot, plot_pk)
     choice = LinkChoice(campaign=page.campaign, plot=plot)
+
+    def save(form: LinkChoiceForm) -> Any:
+        choose_link(page.user, choice, form.values())
+        return reverse("links", args=[page.campaign.slug]) if "from_table" in page.request.GET else plot
+
     form = LinkChoiceForm(**page.posted, instance=choice, page=page, initial=page.request.GET.dict())
-    title = f"Pin or exclude a flight for plot {plot.code}"
-    return page.form(form, lambda form: services.choose_link(page.user, choice, form.values()), title=title)
+    return page.form(form, save, title=f"Pin or exclude a flight for plot {plot.code}")

@@ -1,73 +1,42 @@
-"""Registering, correcting and looking at flights."""
+"""Flights: the list, what was understood of one, its position, and scenes to fetch."""
 
-import re
-from pathlib import Path
 from typing import Any
 
 import django_filters
 import django_tables2 as tables
 from django import forms
+from django.db import transaction
 from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
 
 from campaigns.access import Action
 from campaigns.history import history
-from campaigns.web.forms import FilesField, RecordForm
+from campaigns.web.forms import DateInput, Form
 from campaigns.web.lists import Number, Search
 from campaigns.web.overview import map_settings
 from campaigns.web.pages import Page, campaign_page
-from retrieval import crs, features
-from retrieval.raster.arranging import Reading
-from retrieval.sensors import SENSORS
-from sensors import services
+from jobs.models import Job
+from retrieval.errors import InputError
+from retrieval.raster import tiles
+from sensors import pictures
 from sensors.models import Flight
+from sensors.models.catalogue import platforms_of, sensors_of
+from sensors.models.flights import LOG_FIELDS
+from sensors.services import scenes
+from sensors.services.flights import save_flight
+from sensors.web.flight_form import FlightForm
 from sensors.web.panels import flight_layer
-
-
-class NamesField(forms.CharField):
-    def prepare_value(self, value: Any) -> Any:
-        return ", ".join(value) if isinstance(value, list) else value
-
-    def clean(self, value: Any) -> list[str]:
-        return [name.strip() for name in re.split("[,;]", super().clean(value)) if name.strip()]
-
-
-class FlightForm(RecordForm):
-    sensor = forms.ChoiceField(choices=lambda: [(key, sensor.name) for key, sensor in SENSORS.items()])
-    uploads = FilesField(label="Files", help_text="GeoTIFFs: one stack, one file a band, or the tiles of one mosaic.")
-    bands = NamesField(required=False, help_text="In file order, such as: blue, green, red, rededge, nir.")
-    scale = forms.FloatField(required=False, help_text="Value = stored × scale + offset.")
-    offset = forms.FloatField(required=False)
-    crs = forms.CharField(required=False, label="CRS", help_text="Where the files carry none, or a wrong one.")
-    categorical = NamesField(required=False, help_text="The covariate bands that hold classes.")
-    field_order = ["sensor", "date", "uploads"]
-    folded = ("source", "max_days_apart", *Reading.model_fields)
-    folded_title = "What the files do not say"
-
-    class Meta:
-        model = Flight
-        fields = ["sensor", "date", "source", "max_days_apart"]
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["source"].required = False
-        self.initial.update(self.instance.reading)
-        if self.instance.pk:
-            self.fields["uploads"].required, self.fields["uploads"].label = False, "Replace the files"
-
-    def is_unfolded(self) -> bool:
-        return bool(self.instance.pk) or super().is_unfolded()
-
-    def values(self) -> dict[str, Any]:
-        reading = Reading(**{name: self.cleaned_data[name] for name in Reading.model_fields})
-        return {**super().values(), "reading": reading.model_dump(mode="json", exclude_defaults=True)}
 
 
 class FlightTable(tables.Table):
     source = tables.Column(linkify=True)
     date = tables.DateColumn(default="timeless")
-    sensor_name = tables.Column("Sensor", order_by="sensor")
+    sensor = tables.Column()
     pixel_m = Number("Pixel (m)")
     state = tables.Column()
+    is_confirmed = tables.BooleanColumn(yesno="Yes,Not yet")
 
 
 class FlightFilters(django_filters.FilterSet):
@@ -75,24 +44,52 @@ class FlightFilters(django_filters.FilterSet):
     state = django_filters.ChoiceFilter(choices=Flight.State.choices, label="State")
 
 
+class ShiftForm(Form):
+    east = forms.FloatField(label="Shift east (m)", min_value=-1000, max_value=1000)
+    north = forms.FloatField(label="Shift north (m)", min_value=-1000, max_value=1000)
+    version = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class SceneSearchForm(Form):
+    start = forms.DateField(label="From", widget=DateInput)
+    end = forms.DateField(label="To", widget=DateInput)
+
+
 @campaign_page()
 def flight_list(page: Page) -> HttpResponse:
     flights = page.campaign.flights.defer("stored_layout", "footprint").order_by("source", "date")
-    return page.list(FlightTable, FlightFilters(page.request.GET, flights), "sensors/flights.html")
+    fetches = page.campaign.jobs.filter(kind="fetch")[:20]
+    context = {"fetches": [job for job in fetches if job.state not in (Job.State.DONE, Job.State.CANCELLED)]}
+    return page.list(FlightTable, FlightFilters(page.request.GET, flights), "sensors/flights.html", **context)
 
 
 @campaign_page()
 def flight_page(page: Page, pk: int) -> HttpResponse:
     flight = page.find(Flight, pk)
-    context: dict[str, Any] = {"flight": flight, "files": flight.stored_files(), "history": history([flight])}
+    log = {name: getattr(flight, name) for name in LOG_FIELDS}
+    log["platform"] = getattr(platforms_of(page.campaign).get(flight.platform), "name", flight.platform)
+    context: dict[str, Any] = {
+        "flight": flight,
+        "sensor": sensors_of(page.campaign).get(flight.sensor),
+        "files": flight.stored_files(),
+        "log": [(Flight._meta.get_field(name).verbose_name, own) for name, own in log.items() if own not in (None, "")],  # type: ignore[union-attr]
+        "history": history([flight]),
+    }
     if flight.stored_layout:
         channels = {c.band: c for layer in flight.layout.layers for piece in layer.pieces for c in piece.channels}
-        context["bands"] = [(band, channels[band.name]) for band in flight.layout.bands]
-        context["crs"] = crs.label(flight.layout.finest.crs)
-        context["features"] = features.offered(flight.layout)
-    if flight.is_ready and flight.footprint:
-        layers = [flight_layer(flight, is_shown=True)]
-        context["map"] = map_settings(page.campaign, layers=layers, bounds=flight.footprint.extent, bare=True)
+        context["bands"] = [(band, channels.get(band.name)) for band in flight.layout.bands]
+    if flight.can_be_shown and flight.footprint:
+        try:
+            features, view = pictures.view_of(flight, page.request.GET.get("show", ""))
+        except InputError:
+            return redirect(flight)
+        layer = flight_layer(flight, True, view.name if view.ramp == "viridis" else "")
+        context |= {
+            "features": list(features.by_name),
+            "shown": view.name,
+            "views": tiles.views(flight.layout, features),
+        }
+        context["map"] = map_settings(page.campaign, layers=[layer], bounds=flight.footprint.extent, bare=True)
     return page.render("sensors/flight.html", **context)
 
 
@@ -100,9 +97,56 @@ def flight_page(page: Page, pk: int) -> HttpResponse:
 def edit_flight(page: Page, pk: int | None = None) -> HttpResponse:
     flight = page.find(Flight, pk) if pk else Flight(campaign=page.campaign)
 
+    @transaction.atomic
     def save(form: FlightForm) -> Flight:
-        files = [services.Given(Path(own.temporary_file_path()), own.name) for own in form.cleaned_data["uploads"]]
-        return services.save_flight(page.user, flight, form.values(), form.cleaned_data["version"], files)
+        return save_flight(page.user, flight, form.values(), form.cleaned_data["version"], form.given(page.user))
 
-    title = f"Correct the flight {flight}" if pk else "Register a flight"
-    return page.form(FlightForm(**page.posted, instance=flight), save, title=title, notice=flight.problem)
+    form, title = (
+        FlightForm(**page.posted, instance=flight),
+        f"Correct the flight {flight}" if pk else "Register a flight",
+    )
+    return page.form(form, save, "sensors/flight_form.html", title=title, notice=flight.problem)
+
+
+@require_POST
+@campaign_page(Action.MANAGE)
+def confirm(page: Page, pk: int, version: int) -> HttpResponse:
+    flight = page.find(Flight, pk)
+    return page.act(lambda: save_flight(page.user, flight, {"is_confirmed": True}, version), flight)
+
+
+@campaign_page(Action.MANAGE)
+def position(page: Page, pk: int) -> HttpResponse:
+    flight = page.find(Flight, pk)
+    if not flight.is_ready or not flight.footprint:
+        return redirect(flight)
+
+    def save(form: ShiftForm) -> Flight:
+        reading = {**flight.reading, "shift_m": [form.cleaned_data["east"], form.cleaned_data["north"]]}
+        return save_flight(page.user, flight, {"reading": reading}, form.cleaned_data["version"])
+
+    east, north = flight.reading.get("shift_m", (0, 0))
+    others = page.campaign.flights.filter(state=Flight.State.READY, footprint__intersects=flight.footprint).exclude(
+        pk=pk
+    )
+    layers = [flight_layer(own, is_shown=index == 0) for index, own in enumerate(others.order_by("pixel_m"))][::-1]
+    settings = map_settings(
+        page.campaign, layers=[*layers, flight_layer(flight, True)], bounds=flight.footprint.extent, plots=None
+    )
+    settings |= {"footprints": reverse("api-footprints-geojson", args=[page.campaign.slug]), "shift": [east, north]}
+    form = ShiftForm(**page.posted, initial={"east": east, "north": north, "version": flight.version})
+    return page.form(form, save, "sensors/position.html", title=f"Position of the flight {flight}", map=settings)
+
+
+@campaign_page(Action.MANAGE)
+def find_scenes(page: Page) -> HttpResponse:
+    if page.request.method == "POST":
+        chosen, then = page.request.POST.getlist("scene"), reverse("flights", args=[page.campaign.slug])
+        return page.act(lambda: scenes.request_scenes(page.user, page.campaign, chosen), then)
+    form, found = SceneSearchForm(page.request.GET or None, initial=scenes.usual_dates(page.campaign)), None
+    if form.is_valid():
+        try:
+            found = scenes.search(page.user, page.campaign, **form.cleaned_data)
+        except InputError as error:
+            form.refuse(error)
+    return page.render("sensors/scenes.html", form=form, scenes=found, fetched=scenes.fetched_ids(page.campaign))

@@ -1,11 +1,13 @@
 """What flights add to a campaign's pages."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 import shapely
 from django.db.models import Count, Q
 from django.urls import reverse
 
+from campaigns import geometry
 from campaigns.access import Action
 from campaigns.geometry import to_shapely
 from campaigns.models import Campaign, Plot
@@ -13,8 +15,14 @@ from campaigns.web import slots
 from campaigns.web.overview import count_of, tile_template
 from campaigns.web.slots import Step, Tab
 from retrieval.linking import MIN_COVER
+from retrieval.raster.tiles import COMPOSITES, composites
+from retrieval.lidar import structure, surface
+from retrieval.places import Places
 from sensors import table
 from sensors.models import Extraction, Flight
+from sensors.pictures import Chip, view_of
+
+SIDE_VIEW_POINTS = 3000
 
 
 def register() -> None:
@@ -24,10 +32,19 @@ def register() -> None:
     slots.PLOT_PANELS.append(_plot_panel)
 
 
-def flight_layer(flight: Flight, is_shown: bool) -> dict[str, Any]:
+def flight_layer(flight: Flight, is_shown: bool, view: str = "") -> dict[str, Any]:
     tiles = tile_template(reverse("api-flight-tile", args=[flight.campaign.slug, flight.pk, 0, 0, 0]))
     bounds = flight.footprint.extent if flight.footprint else None
-    return {"name": str(flight), "tiles": f"{tiles}?revision={flight.revision}", "bounds": bounds, "shown": is_shown}
+    layer = {
+        "name": f"{flight}: {view.replace('_', ' ')}" if view else str(flight),
+        "tiles": f"{tiles}?{urlencode({'revision': flight.revision, 'show': view})}",
+        "bounds": bounds,
+        "shown": is_shown,
+    }
+    if view and view not in COMPOSITES:
+        ramp = view_of(flight, view)[1]
+        layer["scale"] = {"label": surface.LABELS.get(view, view) if flight.layout.cloud else view, "range": [ramp.low, ramp.high]}
+    return layer
 
 
 def _steps(campaign: Campaign) -> list[Step]:
@@ -50,21 +67,43 @@ def _layers(campaign: Campaign) -> list[dict[str, Any]]:
     """All flights are offered. Shown at first is each place's best picture: in colour, fine and recent."""
     flights = list(campaign.flights.filter(state=Flight.State.READY))
     flights.sort(
-        key=lambda own: ("red" not in own.layout.roles, own.pixel_m, -(own.date.toordinal() if own.date else 0))
+        key=lambda own: (not composites(own.layout), own.pixel_m or 0, -(own.date.toordinal() if own.date else 0))
     )
     layers, shown = [], shapely.Polygon()
     for flight in flights:
         ground = to_shapely(flight.footprint).envelope if flight.footprint else shapely.Polygon()
         adds_ground = ground.difference(shown).area > ground.area / 2
         shown = shown.union(ground) if adds_ground else shown
-        layers.append(flight_layer(flight, adds_ground))
+        for view in surface.BANDS if flight.layout.cloud else ("",):
+            layers.append(flight_layer(flight, adds_ground and view in ("", "canopy_height"), view))
     return layers[::-1]
 
 
 def _plot_panel(plot: Plot) -> tuple[str, dict[str, Any]]:
     built = table.build(plot.campaign, plot=plot)
     visits = list({row.date: index for index, row in enumerate(built.rows)}.items())
+    linked = {link.flight.pk: link.flight for links in built.links.values() for link in links if link.flight}
+    measured = dict(plot.extractions.filter(flight__in=linked).values_list("flight", "values"))
+    ground = geometry.footprints(plot.campaign, [plot])[0]
+    place = Places.of([ground], plot.campaign.working_crs)
+    spectra = [
+        {
+            "name": str(own),
+            "nm": [band.centre_nm for band in bands],
+            "values": [measured[pk].get(band.name) for band in bands],
+        }
+        for pk, own in linked.items()
+        if pk in measured and not own.layout.uncalibrated
+        if (bands := [band for band in own.layout.bands if band.centre_nm])
+    ]
     return "sensors/plot_panel.html", {
+        "chips": [(flight, Chip.around(ground, flight)) for flight in linked.values()],
+        "side_views": [
+            (own, measured[pk][structure.RETURNS], {"kind": "sideView", "points": structure.side_view(own.imagery(), place, SIDE_VIEW_POINTS)})
+            for pk, own in linked.items()
+            if own.layout.cloud and pk in measured
+        ],
+        "spectrum": {"kind": "spectrum", "lines": spectra},
         "links": [(source, day, links[index]) for source, links in built.links.items() for day, index in visits],
         "dates": [day for day, _ in visits],
         "features": [(name, [values[index] for _, index in visits]) for name, values in built.features.items()],

@@ -6,6 +6,27 @@ const plain = (text) => String(text).replace(/&/g, "&amp;").replace(/</g, "&lt;"
 const axis = (title, more = {}) => ({ title: { text: plain(title) }, zeroline: false, automargin: true, ...more });
 
 const CHARTS = {
+  spectrum({ lines }) {
+    return {
+      data: lines.map(({ name, nm, values }) => ({ name: plain(name), x: nm, y: values, mode: nm.length > 20 ? "lines" : "lines+markers" })),
+      layout: { xaxis: axis("Wavelength (nm)"), yaxis: axis("Reflectance", { rangemode: "tozero" }), showlegend: true, legend: { orientation: "h", y: 1.15 } },
+    };
+  },
+  sideView({ points }) {
+    const colours = { ground: "#8c5a2b", canopy: GREEN };
+    return {
+      data: Object.entries(points).map(([name, [x, y]]) => ({ name, x, y, mode: "markers", marker: { size: 4, color: colours[name] ?? "#999" } })),
+      layout: { xaxis: axis("West to east (m)"), yaxis: axis("Height (m)"), showlegend: true, legend: { orientation: "h", y: 1.15 } },
+    };
+  },
+  correlation({ names, r }) {
+    const labels = names.map(plain);
+    const side = { automargin: true, tickfont: { size: names.length > 60 ? 8 : 11 }, dtick: Math.ceil(names.length / 90), type: "category" };
+    return {
+      data: [{ type: "heatmap", x: labels, y: labels, z: r, zmin: -1, zmax: 1, colorscale: [[0, "#2166ac"], [0.5, "#f7f7f7"], [1, "#b2182b"]], hovertemplate: "%{x}<br>%{y}<br>r = %{z}<extra></extra>" }],
+      layout: { xaxis: side, yaxis: { ...side, autorange: "reversed" } },
+    };
+  },
   agreement({ points, label }) {
     const [observed, predicted] = ["observed", "predicted"].map((name) => points.map((point) => point[name]));
     const all = [...observed, ...predicted];

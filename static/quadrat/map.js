@@ -24,7 +24,7 @@ switcher.addOverlay(L.tileLayer("https://tile.openstreetmap.org/{z}/{x}/{y}.png"
   maxNativeZoom: 19, maxZoom: MAX_ZOOM, zIndex: 0, referrerPolicy: "origin", attribution: "© OpenStreetMap contributors",
 }), "OpenStreetMap (online)");
 
-const rasters = settings.layers.map((own, index) => {
+export const rasters = settings.layers.map((own, index) => {
   const layer = L.tileLayer(own.tiles, { bounds: toBounds(own.bounds), maxZoom: MAX_ZOOM, zIndex: index + 1 });
   switcher.addOverlay(layer, asLabel(own.name));
   return { ...own, layer };
@@ -47,7 +47,9 @@ function showLegend() {
   const top = topResult();
   if (top) top.legend ??= resultLegend(top);
   plots?.paint(top?.result);
-  legend.replaceChildren(...[top?.legend, plots?.legend].filter((part) => part?.childNodes.length));
+  const scales = rasters.filter((own) => own.scale && map.hasLayer(own.layer))
+    .map((own) => element("div", {}, element("strong", {}, own.scale.label), scale(own.scale.range)));
+  legend.replaceChildren(...[top?.legend, ...scales, plots?.legend].filter((part) => part?.childNodes.length));
 }
 
 function frame(bounds) {

@@ -1,0 +1,82 @@
+"""A first look at a flight's files, quick enough to answer at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import shapely
+
+from retrieval import crs
+from retrieval.errors import InputError
+from retrieval.lidar import files as cloud_files
+from retrieval.raster.arranging import arrange, describe_all
+from retrieval.raster.files import NamedFile, RasterFile
+from retrieval.raster.layout import HeldBack, Layout
+from retrieval.reading import Reading
+from retrieval.sensors import Sensor
+
+FILES_DESCRIBED = 40
+_OPTICAL = ("multispectral", "hyperspectral")
+_ONLY_FOR = {
+    "categorical": ("covariates",),
+    "uncalibrated": _OPTICAL,
+    "masked_classes": ("multispectral",),
+    "backscatter": ("radar",),
+    "despeckle": ("radar",),
+    **dict.fromkeys(("ground", "reclassify", "min_height_m", "grid_m"), ("lidar",)),
+}
+
+
+@dataclass
+class Inspection:
+    """Either a layout or a question. `frame` stands in for the footprint until the valid data is known."""
+
+    layout: Layout | None = None
+    question: str = ""
+    facts: list[dict[str, Any]] = field(default_factory=list)
+    frame: shapely.Geometry | None = None
+
+
+def inspect(files: Sequence[NamedFile], sensor: Sensor, reading: Reading) -> Inspection:
+    _check_answers(sensor, reading)
+    found = Inspection()
+    try:
+        if sensor.kind == "lidar":
+            clouds = cloud_files.describe_all(files, reading)
+            found.facts = [{"name": own.name, "says": own.says} for own in clouds[:FILES_DESCRIBED]]
+            found.frame = shapely.union_all([own.frame for own in clouds])
+            cloud, notes = cloud_files.settle(clouds, reading)
+            found.layout = Layout(layers=[], cloud=cloud, notes=notes)
+        else:
+            rasters = describe_all(files, sensor, reading)
+            found.facts = [_facts(raster) for raster in rasters[:FILES_DESCRIBED]]
+            found.frame = shapely.union_all([frame for raster in rasters if (frame := _frame(raster))])
+            found.layout = arrange(files, rasters, sensor, reading)
+    except HeldBack as question:
+        found.question = str(question)
+    return found
+
+
+def _check_answers(sensor: Sensor, reading: Reading) -> None:
+    if reading.scale == 0:
+        raise InputError("scale cannot be 0: value = stored × scale + offset.", field="scale")
+    for key, kinds in _ONLY_FOR.items():
+        if sensor.kind not in kinds and getattr(reading, key) not in (getattr(Reading(), key), ["SCL"]):
+            raise InputError(f"{key} does not apply to {sensor.name}.", field=key)
+
+
+def _facts(raster: RasterFile) -> dict[str, Any]:
+    medians = [band.percentile(50) for band in raster.bands[:12]]
+    return {
+        "name": raster.name,
+        "says": f"{raster.width:,} × {raster.height:,} pixels, {len(raster.bands)} band(s) of {raster.dtype}, "
+        f"{crs.label(raster.crs)}, nodata {'not given' if raster.nodata is None else f'{raster.nodata:g}'}. "
+        f"Typical stored values: {', '.join('none seen' if own is None else f'{own:.4g}' for own in medians)}.",
+    }
+
+
+def _frame(raster: RasterFile) -> shapely.Geometry | None:
+    corners = [raster.transform @ (col * raster.width, row * raster.height) for col in (0, 1) for row in (0, 1)]
+    lonlat = crs.transform(corners, raster.crs, crs.LONLAT)
+    return shapely.MultiPoint(lonlat).convex_hull if np.isfinite(lonlat).all() else None

@@ -1,0 +1,120 @@
+"""Reads a window of a layer's stored bands from whichever files hold them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from rasterio.windows import Window
+
+from retrieval.raster.datasets import CubeRaster, GdalRaster, open_source
+from retrieval.raster.layout import Channel, HeldBack, Layer, Piece
+from retrieval.raster.validity import is_real
+
+MAX_OPEN_FILES = 32
+
+
+class Stitcher:
+    def __init__(self, layer: Layer, paths: Sequence[Path]) -> None:
+        self.layer, self._paths = layer, paths
+        self.extents = np.array([(p.col, p.row, p.col + p.width, p.row + p.height) for p in layer.pieces])
+        self._open: dict[int, GdalRaster | CubeRaster] = {}
+        self._pads_with_zeros = {band.name for band in layer.bands if band.kind in ("reflectance", "backscatter")}
+
+    def close(self) -> None:
+        for raster in self._open.values():
+            raster.close()
+
+    def calibrated(self, window: Window, bands: Sequence[str]) -> np.ndarray:
+        """(bands, rows, cols), with NaN where a band has no data. The window may reach past the layer."""
+        positions = {name: position for position, name in enumerate(bands)}
+        values = np.full((len(bands), window.height, window.width), np.nan)
+        for number, rows, cols in self._overlaps(window):
+            piece = self.layer.pieces[number]
+            if any(channel.band in positions for channel in piece.channels):
+                stored, good = self.read(number, rows, cols, piece.channels, check=True)
+                at = _slices(rows, cols, window)
+                for channel, plane in zip(piece.channels, stored, strict=True):
+                    if channel.band in positions:
+                        target = values[positions[channel.band], *at]
+                        scaled = np.multiply(plane, channel.scale, dtype=float) + channel.offset
+                        np.copyto(target, scaled, where=good & np.isnan(target))
+        return values
+
+    def stored(self, window: Window, bands: Sequence[str], check: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The same, unscaled and with one mask, for a layer in which each band has one file. This is the quick way."""
+        planes: dict[str, np.ndarray] = {}
+        valid = np.ones((window.height, window.width), bool)
+        whole = (
+            range(window.row_off, window.row_off + window.height),
+            range(window.col_off, window.col_off + window.width),
+        )
+        for number, rows, cols in self._overlaps(window):
+            channels = [channel for channel in self.layer.pieces[number].channels if channel.band in bands]
+            if not channels:
+                continue
+            stored, good = self.read(number, rows, cols, channels, check)
+            if (rows, cols) != whole:
+                at, padded, inside = (
+                    _slices(rows, cols, window),
+                    np.zeros((len(stored), *valid.shape), stored.dtype),
+                    valid & False,
+                )
+                padded[:, *at], inside[at] = stored, good
+                stored, good = padded, inside
+            valid &= good
+            if [channel.band for channel in channels] == list(bands):
+                return stored, valid
+            planes |= {channel.band: plane for channel, plane in zip(channels, stored, strict=True)}
+        if len(planes) < len(bands):
+            return np.zeros((len(bands), *valid.shape), np.float32), valid & False
+        return np.stack([planes[name] for name in bands]), valid
+
+    def read(
+        self, number: int, rows: range, cols: range, channels: Sequence[Channel], check: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """One piece, repeated to the layer's resolution: classes are never interpolated."""
+        piece = self.layer.pieces[number]
+        own_cols, own_rows = (np.array(cols) - piece.col) // piece.factor, (np.array(rows) - piece.row) // piece.factor
+        window = Window(own_cols[0], own_rows[0], own_cols[-1] - own_cols[0] + 1, own_rows[-1] - own_rows[0] + 1)
+        try:
+            raster = self._raster(number)
+            stored = raster.read([channel.index for channel in channels], window)
+            good = self._good(raster, piece, stored, window) if check else np.ones(stored.shape[1:], bool)
+        except rasterio.RasterioIOError:
+            raise HeldBack(f"{piece.name} is truncated or damaged. Copy or export it again.") from None
+        if piece.factor > 1:
+            down, across = np.ix_(own_rows - own_rows[0], own_cols - own_cols[0])
+            return stored[:, down, across], good[down, across]
+        return stored, good
+
+    def _good(self, raster: GdalRaster | CubeRaster, piece: Piece, stored: np.ndarray, window: Window) -> np.ndarray:
+        good = np.logical_and.reduce(is_real(stored, piece.nodata))
+        if piece.alpha:
+            good &= raster.read([piece.alpha], window)[0] > 0
+        elif (mask := raster.mask(window)) is not None:
+            good &= mask
+        if piece.channels[0].band in self._pads_with_zeros:  # often with no tag to say so
+            good &= stored.any(axis=0)
+        return good
+
+    def _overlaps(self, window: Window) -> list[tuple[int, range, range]]:
+        starts = np.maximum(self.extents[:, :2], (window.col_off, window.row_off))
+        ends = np.minimum(self.extents[:, 2:], (window.col_off + window.width, window.row_off + window.height))
+        touched = np.flatnonzero((starts < ends).all(axis=1)).tolist()
+        return [(n, range(starts[n, 1], ends[n, 1]), range(starts[n, 0], ends[n, 0])) for n in touched]
+
+    def _raster(self, number: int) -> GdalRaster | CubeRaster:
+        if number not in self._open:
+            if len(self._open) >= MAX_OPEN_FILES:
+                self._open.pop(next(iter(self._open))).close()
+            source = self.layer.pieces[number].source
+            self._open[number] = open_source(self._paths[source.file], source)
+        return self._open[number]
+
+
+def _slices(rows: range, cols: range, window: Window) -> tuple[slice, slice]:
+    return (
+        slice(rows.start - window.row_off, rows.stop - window.row_off),
+        slice(cols.start - window.col_off, cols.stop - window.col_off),
+    )

@@ -1,0 +1,37 @@
+"""Prints docs/indices.md from the registry."""
+
+from retrieval.features import REACH_NM
+from retrieval.spectral.indices import BROAD_BANDS_NM, INDICES, RADAR_COMBINATIONS, STUDIES
+
+INTRODUCTION = f"""# Indices
+
+This page is the output of `python -m retrieval.spectral.manual`.
+
+A flight offers each index that it has the bands for. One formula is one feature. Where one name has two formulas, the
+plain name is the common one, and a study's own variant ends in `_lai` or `_carbon`. Uncalibrated imagery offers only
+the indices that are free of scale.
+
+A cube takes the good band nearest to each wavelength, within {REACH_NM} nm or half the band's width. The wavelengths
+are those of the original definition, as the manuals of hsdar and PlantCV give them, and otherwise
+{", ".join(f"{role} {nm}" for role, nm in BROAD_BANDS_NM.items())} nm.
+
+`VCI` is 100 × (NDVI − lowest) ÷ (highest − lowest), over the plots' range, which a run keeps for its maps.
+
+| Feature | Also called | Formula | Study | Free of scale | On a cube |
+|---|---|---|---|---|---|
+"""
+
+
+def page() -> str:
+    rows = []
+    for index in INDICES.values():
+        studies = ", ".join(study for study, names in STUDIES.items() if index.name in names)
+        cube = ", ".join([*(f"{role} {nm}" for role, nm in index.narrow_nm.items()), *filter(None, [index.origin])])
+        free = "" if index.depends_on_scale else "yes"
+        rows.append((f"`{index.name}`", ", ".join(index.aliases), f"`{index.text}`", studies, free, cube))
+    rows += [(f"`{own.name}`", "", f"`{own.text}`, in dB", "salinity", "", "") for own in RADAR_COMBINATIONS.values()]
+    return INTRODUCTION + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+if __name__ == "__main__":
+    print(page(), end="")

@@ -1,0 +1,73 @@
+"""The training table, link choices and a campaign's own indices."""
+
+import math
+
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from campaigns.access import Action
+from campaigns.api.base import Pagination
+from campaigns.api.fields import RecordSerializer
+from campaigns.api.viewsets import CampaignView, RecordViewSet
+from campaigns.observations import parse_depth
+from campaigns.spreadsheet import write_csv
+from campaigns.web.pages import csv_response
+from sensors import table
+from sensors.models import LinkChoice, OwnIndex
+from sensors.services.features import choose_link, save_index
+
+DEPTH = OpenApiParameter("depth", str, description="Combine layers over an interval in centimetres, such as 0-30.")
+
+
+class LinkChoiceSerializer(RecordSerializer):
+    class Meta:
+        model = LinkChoice
+        fields = ["id", "plot", "flight", "kind", "date", "reason", "version"]
+
+
+class LinkChoices(RecordViewSet):
+    model, serializer_class, save = LinkChoice, LinkChoiceSerializer, choose_link
+    filterset_fields = ["kind"]
+    writing = Action.ANALYSE
+
+
+class IndexSerializer(RecordSerializer):
+    class Meta:
+        model = OwnIndex
+        fields = ["id", "name", "formula", "version"]
+
+
+class Indices(RecordViewSet):
+    model, serializer_class, save = OwnIndex, IndexSerializer, save_index
+    writing = Action.ANALYSE
+
+
+class TableCSV(CampaignView):
+    @extend_schema(parameters=[DEPTH], responses={(200, "text/csv"): OpenApiTypes.STR})
+    def get(self, request: Request, slug: str) -> HttpResponse:
+        response = csv_response(f"{slug}-table.csv")
+        write_csv(response, table.build(self.campaign, parse_depth(request.GET.get("depth", ""))).lines())
+        return response
+
+
+class Table(CampaignView):
+    """The training table, with each row's links. `is_updating` says that features are still being extracted."""
+
+    @extend_schema(
+        parameters=[DEPTH, OpenApiParameter("page", int), OpenApiParameter("page_size", int)], responses=dict
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        is_updating = table.is_updating(self.campaign)
+        built = table.build(self.campaign, parse_depth(request.GET.get("depth", "")))
+        header, *lines = built.lines()
+        pages, rows = Pagination(), []
+        for index in pages.paginate_queryset(range(len(lines)), request) or ():
+            cells = [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in lines[index]]
+            links = {source: own[index].as_json() for source, own in built.links.items()}
+            rows.append({**dict(zip(header, cells, strict=True)), "links": links, "gaps": built.rows[index].gaps})
+        response = pages.get_paginated_response(rows)
+        response.data["is_updating"] = is_updating
+        return response

@@ -1,0 +1,137 @@
+"""Flights, the catalogue, and scenes to fetch."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.http import JsonResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from campaigns.access import Action
+from campaigns.api.campaigns import JobSerializer
+from campaigns.api.fields import RecordSerializer, Strict
+from campaigns.api.geojson import geojson_schema
+from campaigns.api.viewsets import CampaignView, RecordViewSet, geojson_response
+from campaigns.geometry import to_geojson
+from campaigns.sheets.options import parse_options
+from retrieval.reading import Reading
+from sensors.models import Flight, OwnPlatform, OwnSensor
+from sensors.models.catalogue import platforms_of, sensors_of
+from sensors.models.flights import LOG_FIELDS
+from sensors.services import scenes, uploads
+from sensors.services.catalogue import save_equipment
+from sensors.services.files import Given, on_server
+from sensors.services.flights import save_flight
+
+
+class FlightSerializer(RecordSerializer):
+    files = serializers.ListField(child=serializers.FileField(), write_only=True, required=False)
+    uploads = serializers.ListField(child=serializers.UUIDField(), write_only=True, required=False)
+    server_paths = serializers.ListField(child=serializers.CharField(), write_only=True, required=False)
+    reading = serializers.JSONField(required=False, help_text="bands, scale and so on, as in campaign.toml.")
+    stored_files = serializers.SerializerMethodField()
+    job = JobSerializer(read_only=True, allow_null=True)
+
+    class Meta:
+        model = Flight
+        fields = [
+            *("id", "sensor", "source", "date", "max_days_apart", "reading", "is_confirmed", *LOG_FIELDS),
+            *("files", "uploads", "server_paths", "stored_files", "state", "problem", "pixel_m", "job", "version"),
+        ]
+        read_only_fields = ["state", "problem", "pixel_m"]
+        extra_kwargs = {"source": {"required": False}}
+
+    def get_stored_files(self, flight: Flight) -> list[dict[str, Any]]:
+        return [{"name": file.name, "size": file.size, "sha256": file.sha256} for file in flight.stored_files()]
+
+    def validate_reading(self, reading: Any) -> dict[str, Any]:
+        return parse_options(Reading, reading).model_dump(mode="json", exclude_defaults=True)
+
+
+@transaction.atomic
+def _save_flight(user: Any, flight: Flight, values: dict[str, Any], version: int | None) -> Flight:
+    files = [Given(Path(upload.temporary_file_path()), upload.name) for upload in values.pop("files", ())]
+    files += uploads.claim(user, flight.campaign, values.pop("uploads", [])) + on_server(values.pop("server_paths", []))
+    return save_flight(user, flight, values, version, files)
+
+
+class Flights(RecordViewSet):
+    model, serializer_class, save = Flight, FlightSerializer, _save_flight
+    filterset_fields = ["sensor", "source", "date", "state"]
+    writing = Action.MANAGE
+
+
+class FlightsGeoJSON(CampaignView):
+    """The ground that each flight has valid data for."""
+
+    @geojson_schema
+    def get(self, request: Request, slug: str) -> JsonResponse:
+        return geojson_response(
+            (flight.pk, to_geojson(flight.footprint), {"source": flight.source, "date": flight.date})
+            for flight in self.campaign.flights.all()
+            if flight.footprint
+        )
+
+
+class SensorSerializer(RecordSerializer):
+    class Meta:
+        model = OwnSensor
+        fields = ["id", "key", "name", "kind", "specifications", "bands", "version"]
+
+
+class Sensors(RecordViewSet):
+    model, serializer_class, save = OwnSensor, SensorSerializer, save_equipment
+    writing = Action.MANAGE
+
+
+class PlatformSerializer(RecordSerializer):
+    class Meta:
+        model = OwnPlatform
+        fields = ["id", "key", "name", "specifications", "version"]
+
+
+class Platforms(RecordViewSet):
+    model, serializer_class, save = OwnPlatform, PlatformSerializer, save_equipment
+    writing = Action.MANAGE
+
+
+class Catalogue(CampaignView):
+    """The built-in sensors and platforms, with the campaign's own."""
+
+    @extend_schema(responses=dict)
+    def get(self, request: Request, slug: str) -> Response:
+        found: dict[str, Any] = {"sensors": sensors_of(self.campaign), "platforms": platforms_of(self.campaign)}
+        return Response({name: [asdict(own) for own in by_key.values()] for name, by_key in found.items()})
+
+
+class SceneSearch(Strict):
+    start = serializers.DateField()
+    end = serializers.DateField()
+
+
+class SceneChoice(Strict):
+    scenes = serializers.ListField(child=serializers.CharField(max_length=200), max_length=300)
+
+
+class Scenes(CampaignView):
+    """Sentinel scenes over the campaign in the operator's STAC catalogue. Posting some fetches them as flights."""
+
+    @extend_schema(parameters=[SceneSearch], responses=dict)
+    def get(self, request: Request, slug: str) -> Response:
+        query = SceneSearch(data={**scenes.usual_dates(self.campaign), **request.query_params.dict()})
+        query.is_valid(raise_exception=True)
+        found = scenes.search(request.user, self.campaign, **query.validated_data)
+        return Response(
+            {"scenes": [{name: own for name, own in vars(scene).items() if name != "item"} for scene in found]}
+        )
+
+    @extend_schema(request=SceneChoice, responses={202: JobSerializer(many=True)})
+    def post(self, request: Request, slug: str) -> Response:
+        choice = SceneChoice(data=request.data)
+        choice.is_valid(raise_exception=True)
+        jobs = scenes.request_scenes(request.user, self.campaign, choice.validated_data["scenes"])
+        return Response(JobSerializer(jobs, many=True).data, status=202)

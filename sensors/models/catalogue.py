@@ -1,0 +1,104 @@
+"""A campaign's own sensors, platforms and indices. One with a built-in's key takes its place in that campaign."""
+
+from django.core.exceptions import ValidationError
+from django.core.validators import RegexValidator
+from django.db import models
+from django.urls import reverse
+
+from campaigns.models import Campaign, CampaignRecord
+from campaigns.models.base import LIVE, tracked
+from retrieval import sensors
+from retrieval.errors import InputError
+from retrieval.features import check_own_index
+from retrieval.sensors import Platform, Sensor, SensorBand
+from retrieval.spectral.indices import Index
+
+
+class Equipment(CampaignRecord):
+    changed_by = "MANAGE"
+
+    key = models.SlugField(max_length=40, db_index=False, help_text="What campaign.toml and the API call it.")
+    name = models.CharField(max_length=100)
+    specifications = models.TextField(blank=True, max_length=2000)
+
+    class Meta:
+        abstract = True
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["campaign", "key"], condition=LIVE, name="one_%(class)s_a_key")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("catalogue", args=[self.campaign.slug])
+
+
+@tracked
+class OwnPlatform(Equipment):
+    class Meta(Equipment.Meta):
+        verbose_name = "platform"
+
+
+@tracked
+class OwnSensor(Equipment):
+    kind = models.CharField(max_length=20, choices=sensors.KINDS)
+    bands = models.JSONField(default=list, blank=True)
+
+    class Meta(Equipment.Meta):
+        verbose_name = "sensor"
+
+    def clean(self) -> None:
+        names = [band["name"].lower() for band in self.bands]
+        if len(set(names)) < len(names):
+            raise ValidationError({"bands": "Two bands have one name."})
+        if self.kind in ("multispectral", "radar") and not names:
+            raise ValidationError({"bands": "This kind of sensor needs its bands."})
+
+    @property
+    def sensor(self) -> Sensor:
+        return Sensor(self.key, self.name, self.kind, self.specifications, tuple(SensorBand(**b) for b in self.bands))
+
+
+@tracked
+class OwnIndex(CampaignRecord):
+    changed_by = "ANALYSE"
+
+    name = models.CharField(
+        max_length=30,
+        validators=[RegexValidator(r"\A[A-Za-z]\w*\Z", "Use letters, digits and _, starting with a letter.")],
+    )
+    formula = models.CharField(
+        max_length=400,
+        help_text="Arithmetic over roles, like (nir - red) / (nir + red), or wavelengths, like R750 / R705. "
+        "It may use ^, sqrt, abs, log and exp.",
+    )
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name, verbose_name_plural = "index", "indices"
+        constraints = [models.UniqueConstraint(fields=["campaign", "name"], condition=LIVE, name="one_index_a_name")]
+
+    def __str__(self) -> str:
+        return f"Index {self.name}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("indices", args=[self.campaign.slug])
+
+    def clean(self) -> None:
+        try:
+            check_own_index(self.name, self.formula)
+        except InputError as error:
+            raise ValidationError({str(error.field): str(error)}) from None
+
+
+def sensors_of(campaign: Campaign) -> dict[str, Sensor]:
+    return sensors.SENSORS | {own.key: own.sensor for own in OwnSensor.objects.filter(campaign=campaign)}
+
+
+def platforms_of(campaign: Campaign) -> dict[str, Platform]:
+    own = OwnPlatform.objects.filter(campaign=campaign)
+    return sensors.PLATFORMS | {one.key: Platform(one.key, one.name, one.specifications) for one in own}
+
+
+def indices_of(campaign: Campaign) -> list[Index]:
+    return [Index(own.name, own.formula) for own in OwnIndex.objects.filter(campaign=campaign)]

@@ -1,0 +1,152 @@
+import uuid
+from functools import cached_property
+from typing import Any
+
+import pghistory
+from django.conf import settings
+from django.contrib.gis.db import models
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.urls import reverse
+
+from campaigns.models import Campaign, CampaignRecord, StoredFile
+from campaigns.models.base import finite
+from campaigns.models.campaign import MAX_DAYS_APART
+from jobs.models import Job
+from retrieval.linking import Timing
+from retrieval.raster.imagery import Imagery
+from retrieval.raster.layout import Layout
+
+# These follow from the files and the admin's answers, so they have no history of their own.
+FOUND_FIELDS = ["state", "problem", "stored_layout", "file_facts", "footprint", "pixel_m", "job"]
+# How it was flown. They are for the record, and change no feature.
+LOG_FIELDS = [
+    *("platform", "time", "altitude_m", "speed_m_s", "forward_overlap_percent", "side_overlap_percent"),
+    *("ground_resolution_cm", "weather", "tide", "calibration_panel", "software"),
+]
+
+
+def _amount(label: str, most: float = 1e7) -> Any:
+    return models.FloatField(
+        label, null=True, blank=True, validators=[finite, MinValueValidator(0), MaxValueValidator(most)]
+    )
+
+
+@pghistory.track(exclude=["from_file", *FOUND_FIELDS])
+class Flight(CampaignRecord):
+    """One acquisition, from the air or from orbit, or a timeless layer."""
+
+    class State(models.TextChoices):
+        CHECKING = "checking"
+        READY = "ready"
+        HELD = "held", "Held back"
+
+    changed_by = "MANAGE"
+
+    sensor = models.CharField(max_length=40)
+    source = models.CharField(
+        max_length=40,
+        validators=[RegexValidator(r"\A[\w-]+\Z", "Use letters, digits, - and _.")],
+        help_text="The prefix of its features, as in s2.NDVI. Flights with one source fill the same columns.",
+    )
+    date = models.DateField(null=True, blank=True, help_text="Leave it empty for a layer that serves every sample.")
+    max_days_apart = models.PositiveIntegerField(
+        null=True, blank=True, validators=[MaxValueValidator(MAX_DAYS_APART)], help_text="Empty takes the campaign's."
+    )
+    reading = models.JSONField(default=dict, blank=True)
+    is_confirmed = models.BooleanField("confirmed", default=False)
+    # Rises whenever the values that the flight gives may have changed.
+    revision = models.PositiveIntegerField(default=0, editable=False)
+
+    platform = models.CharField(max_length=40, blank=True)
+    time = models.TimeField("local time", null=True, blank=True)
+    altitude_m = _amount("altitude (m)")
+    speed_m_s = _amount("speed (m/s)")
+    forward_overlap_percent = _amount("forward overlap (%)", 100)
+    side_overlap_percent = _amount("side overlap (%)", 100)
+    ground_resolution_cm = _amount("ground resolution (cm)")
+    weather = models.CharField(max_length=200, blank=True)
+    tide = models.CharField(max_length=100, blank=True)
+    calibration_panel = models.CharField(max_length=200, blank=True)
+    software = models.CharField("processing software", max_length=200, blank=True)
+
+    state = models.CharField(max_length=10, choices=State, default=State.CHECKING)
+    problem = models.TextField(blank=True)
+    stored_layout = models.JSONField(null=True, blank=True)
+    file_facts = models.JSONField(default=list, blank=True)
+    footprint = models.GeometryField(null=True, blank=True)
+    pixel_m = models.FloatField(null=True, blank=True)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True, related_name="+")
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.source}, {self.date or 'timeless'}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("flight", args=[self.campaign.slug, self.pk])
+
+    @property
+    def is_ready(self) -> bool:
+        return self.state == self.State.READY
+
+    @property
+    def can_be_shown(self) -> bool:
+        """Also when it is held back for its values, since looking at it helps to answer why."""
+        return self.stored_layout is not None and any(band.percentiles for band in self.layout.bands)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.model_validate(self.stored_layout)
+
+    @property
+    def timing(self) -> Timing:
+        return Timing(self.date, self.campaign.max_days_apart if self.max_days_apart is None else self.max_days_apart)
+
+    def stored_files(self) -> list[StoredFile]:
+        return [own.file for own in self.files.select_related("file")]
+
+    def imagery(self) -> Imagery:
+        derived = {own.name: own.file.path for own in self.derived_files.select_related("file")}
+        return Imagery(self.layout, [file.path for file in self.stored_files()], derived)
+
+
+class FlightFile(models.Model):
+    """A layout refers to its files by `position`."""
+
+    flight = models.ForeignKey(Flight, models.CASCADE, related_name="files")
+    file = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+    position = models.PositiveIntegerField()
+
+    class Meta:
+        ordering = ["position"]
+
+    def __str__(self) -> str:
+        return self.file.name
+
+
+class DerivedFile(models.Model):
+    """Made by a flight's survey, and made again when the flight is corrected."""
+
+    flight = models.ForeignKey(Flight, models.CASCADE, related_name="derived_files")
+    file = models.ForeignKey(StoredFile, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=100)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Upload(models.Model):
+    """A file on its way in. `received` counts the bytes that are safely on disk; with all of them, it has a `file`."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="uploads")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=500)
+    size = models.PositiveBigIntegerField()
+    received = models.PositiveBigIntegerField(default=0)
+    file = models.ForeignKey(StoredFile, models.CASCADE, null=True, related_name="+")
+    touched_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,1 @@
+"""Each service authorises, validates and writes in one transaction, and never sees a request."""

@@ -1,0 +1,81 @@
+"""The files of a flight: handed over, uploaded before, or lying on the server."""
+
+import glob
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+
+from campaigns.models import StoredFile
+from retrieval.errors import InputError, listing
+from retrieval.raster import envi, products
+from retrieval.raster.files import DRIVERS, NamedFile
+
+MAX_FILES = 5000
+IN_FOLDERS = {*DRIVERS, ".las", ".laz"}
+
+
+@dataclass(frozen=True)
+class Given(NamedFile):
+    """It is copied into storage, unless it is `stored` already or stays `in_place`."""
+
+    sha256: str = ""
+    in_place: bool = False
+    stored: StoredFile | None = None
+
+    @classmethod
+    def of(cls, file: StoredFile) -> "Given":
+        return cls(file.path, file.name, file.sha256, stored=file)
+
+    def keep(self, campaign_id: int) -> StoredFile:
+        save = StoredFile.refer_to if self.in_place else StoredFile.keep
+        return self.stored or save(campaign_id, self.path, self.name, self.sha256)
+
+
+def with_companions(paths: Sequence[Path]) -> list[Path]:
+    """Folders as the data in them, and with each file what it cannot be read without."""
+    found: list[Path] = []
+    for path in paths:
+        found += sorted(own for own in path.rglob("*") if own.suffix.lower() in IN_FOLDERS) if path.is_dir() else [path]
+    for path in list(found):
+        if path.suffix.lower() == ".hdr":
+            beside = (own for own in path.parent.iterdir() if path.name in envi.header_names(own.name))
+            found += [
+                own for own in beside if own.suffix.lower() in ("", ".bil", ".bip", ".bsq", ".img", ".dat", ".raw")
+            ]
+        elif path.suffix.lower() not in IN_FOLDERS:
+            found += [header for name in envi.header_names(path.name) if (header := path.with_name(name)).is_file()][:1]
+        else:
+            product = next((parent for parent in path.parents if parent.suffix == ".SAFE"), path.parent)
+            found += [metadata] if (metadata := product / products.SENTINEL_2_METADATA).is_file() else []
+    found = list(dict.fromkeys(found))
+    if len(found) > MAX_FILES:
+        raise InputError(f"A flight can have {MAX_FILES:,} files, and this has {len(found):,}.")
+    return found
+
+
+def on_server(patterns: Sequence[str]) -> list[Given]:
+    """Files to register where they lie. Only those under the operator's folders exist, as far as a user can tell."""
+    folders = [Path(folder).resolve() for folder in settings.QUADRAT_IMPORT_FOLDERS]
+    if patterns and not folders:
+        raise InputError(
+            "The operator has allowed no folder on the server (QUADRAT_IMPORT_FOLDERS).", field="server_paths"
+        )
+
+    def is_allowed(path: Path) -> bool:
+        return any(path.resolve().is_relative_to(folder) for folder in folders)
+
+    paths: list[Path] = []
+    for pattern in patterns:
+        whole = [Path(os.path.normpath(folder / pattern)) for folder in folders]
+        inside = [path for path in whole if "\0" not in pattern and is_allowed(path)]
+        names = [name for path in inside for name in ([path] if path.exists() else sorted(glob.glob(str(path))))]  # noqa: PTH207
+        if not (matches := [Path(name) for name in names if is_allowed(Path(name))]):
+            raise InputError(f"There is no '{pattern}' under {listing(folders)}.", field="server_paths")
+        paths += matches
+    readable = [
+        path for path in with_companions(paths) if is_allowed(path) and path.is_file() and os.access(path, os.R_OK)
+    ]
+    return [Given(path.resolve(), str(path), in_place=True) for path in readable]

@@ -1,0 +1,117 @@
+"""Resumable uploads: a file grows piece by piece, and each piece counts only once it is checked and on disk."""
+
+import hashlib
+import os
+import shutil
+import zlib
+from collections.abc import Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import IO
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+
+from campaigns.access import Action, require
+from campaigns.models import Campaign, StoredFile
+from jobs.storage import storing
+from retrieval.errors import Conflict, InputError
+from sensors.models import Upload
+from sensors.services.files import Given
+
+MAX_BYTES = 500 * 10**9
+# Left free for the database, whatever is uploaded.
+RESERVE_BYTES = 2 * 10**9
+ABANDONED_AFTER = timedelta(days=7)
+ALGORITHMS = ("sha256", "sha1", "md5", "crc32")
+READ_BYTES = 2**20
+
+
+class ChecksumMismatch(InputError):
+    pass
+
+
+class TooLarge(InputError):
+    pass
+
+
+def start(user: User, campaign: Campaign, name: str, size: int) -> Upload:
+    require(user, campaign, Action.MANAGE)
+    for abandoned in Upload.objects.filter(touched_at__lt=timezone.now() - ABANDONED_AFTER):
+        discard(abandoned)
+    if size > MAX_BYTES:
+        raise TooLarge(f"{name} has {size / 1e9:,.0f} GB; the limit is {MAX_BYTES // 10**9} GB.")
+    if size > shutil.disk_usage(settings.MEDIA_ROOT).free - RESERVE_BYTES:
+        raise TooLarge(f"The server has no room for the {size / 1e9:,.1f} GB of {name}.")
+    if not size or not name.strip() or not name.isprintable():
+        raise InputError("An upload needs a file name, and at least one byte.")
+    return Upload.objects.create(campaign=campaign, user=user, name=name[-500:], size=size)
+
+
+def append(upload: Upload, offset: int, stream: IO[bytes], checksum: tuple[str, bytes] | None) -> Upload:
+    """With a checksum the piece counts whole or not at all. Without, as much as arrived counts."""
+    with storing():
+        upload = Upload.objects.select_for_update().get(pk=upload.pk)
+        if offset != upload.received:
+            raise Conflict(f"The upload is at byte {upload.received}, not {offset}.")
+        if upload.file:
+            return upload
+        path = _partial(upload)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        with path.open("ab") as partial:
+            partial.truncate(offset)
+            digest = _copy(stream, partial, upload.size - offset, checksum[0] if checksum else "crc32")
+            partial.flush()
+            os.fsync(partial.fileno())
+        if checksum and digest != checksum[1]:
+            raise ChecksumMismatch("The piece was damaged on its way. Send it again.")
+        upload.received = path.stat().st_size
+        if upload.received == upload.size:
+            upload.file = StoredFile.keep(upload.campaign_id, path, upload.name, is_ours=True)
+            transaction.on_commit(path.unlink)
+        upload.save()
+    return upload
+
+
+def claim(user: User, campaign: Campaign, ids: Sequence[UUID]) -> list[Given]:
+    """Take finished uploads for a flight, in the transaction that saves it. They are then never cleared away."""
+    uploads = campaign.uploads.filter(user=user).select_related("file").in_bulk(ids)
+    files = [uploads[pk].file if pk in uploads else None for pk in ids]
+    if None in files:
+        raise InputError("An upload is unknown or not finished. Choose the files again.")
+    campaign.uploads.filter(pk__in=ids).delete()
+    return [Given.of(file) for file in files if file]
+
+
+@transaction.atomic
+def discard(upload: Upload) -> None:
+    _partial(upload).unlink(missing_ok=True)
+    file = upload.file
+    upload.delete()
+    if file:
+        file.discard()
+
+
+def _partial(upload: Upload) -> Path:
+    return Path(settings.MEDIA_ROOT, "uploads", upload.pk.hex)
+
+
+def _copy(source: IO[bytes], target: IO[bytes], room: int, algorithm: str) -> bytes:
+    crc, digest = 0, None if algorithm == "crc32" else hashlib.new(algorithm)
+    while True:
+        try:
+            piece = source.read(READ_BYTES)
+        except OSError:  # the connection broke
+            piece = b""
+        if not piece:
+            return digest.digest() if digest else crc.to_bytes(4)
+        if (room := room - len(piece)) < 0:
+            raise TooLarge("More was sent than the upload's length.")
+        target.write(piece)
+        if digest:
+            digest.update(piece)
+        else:
+            crc = zlib.crc32(piece, crc)
