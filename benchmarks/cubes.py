@@ -82,9 +82,7 @@ def main(folder):
         flight, path = Flight.objects.get(campaign__slug=f"cube-{side}"), folder / str(side) / "cube.bil"
         ours, one = min(extract(flight) for _ in range(3)), min(extract(flight, keep=PLOTS - 1) for _ in range(3))
         print(f"{path.stat().st_size / 1e9:.2f} GB: the whole load took {seconds:.1f} s, in {memory_mb:.0f} MB")
-        print(
-            f"  {PLOTS} plots {ours:.2f} s, one more {one:.3f} s, in {resource.getrusage(0).ru_maxrss / 1024:.0f} MB"
-        )
+        print(f"  {PLOTS} plots {ours:.2f} s, one more {one:.3f} s, in {resource.getrusage(0).ru_maxrss / 1024:.0f} MB")
         print(f"  {ours / min(peer(flight, path) for _ in range(3)):.2f} × exactextract's time")
         print("  tiles:", ", ".join(tile_latencies(flight)), flush=True)
 

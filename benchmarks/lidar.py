@@ -65,9 +65,13 @@ def grid(path, width_m, height_m):
         measuring.survey(Imagery(layout, [path]), folder, lambda share: None)
         imagery = Imagery(layout, [path], {own.name: own for own in folder.iterdir()})
         whole = Grid(CRS, WEST, SOUTH + height_m, 0.5, 2 * width_m, 2 * height_m)
-        blocks = [whole.block(col, row, 128) for row in range(0, whole.height, 128) for col in range(0, whole.width, 128)]
+        blocks = [
+            whole.block(col, row, 128) for row in range(0, whole.height, 128) for col in range(0, whole.width, 128)
+        ]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            found = pool.map(lambda own: measuring.measure(imagery, own.places(np.ones((own.height, own.width)))), blocks)
+            found = pool.map(
+                lambda own: measuring.measure(imagery, own.places(np.ones((own.height, own.width)))), blocks
+            )
             return np.mean(np.concatenate([own.values["H_mean"] for own in found]))
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -81,12 +85,18 @@ def main(folder):
         write_cloud(path, width_m, height_m)
         _, _, memory_mb, output = measured(sys.executable, "-m", "benchmarks.lidar", path, width_m, height_m)
         seconds[width_m], mean = json.loads(output)
-        print(f"{width_m * height_m * DENSITY:,} points: {seconds[width_m]:.1f} s, {memory_mb:.0f} MB, mean H_mean {mean:.4f}", flush=True)
+        print(
+            f"{width_m * height_m * DENSITY:,} points: {seconds[width_m]:.1f} s, {memory_mb:.0f} MB, mean H_mean {mean:.4f}",
+            flush=True,
+        )
         if width_m == 100:
             (folder / "peer.R").write_text(LIDR)
             _, _, memory_mb, output = measured(os.environ.get("RSCRIPT", "Rscript"), folder / "peer.R", path)
             peer, mean = map(float, output.split()[-2:])
-            print(f"  lidR: {peer:.1f} s, {memory_mb:.0f} MB, mean H_mean {mean:.4f}: {peer / seconds[100]:.1f} × slower", flush=True)
+            print(
+                f"  lidR: {peer:.1f} s, {memory_mb:.0f} MB, H_mean {mean:.4f}: {peer / seconds[100]:.1f} ×",
+                flush=True,
+            )
     print(f"Ten times the points took {seconds[400] / seconds[100]:.1f} × the time")
 
 

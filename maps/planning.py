@@ -32,10 +32,10 @@ def plan_map(run: ModelRun, settings: MapSettings) -> MapPlan:
     sources = {
         source: _flights(run, source, day) for source in dict.fromkeys(f.partition(".")[0] for f in run.features)
     }
-    finest = min(
-        (flight.layout.finest for own in sources.values() for flight, _ in own), key=lambda layer: layer.pixel_m()
-    )
-    cell_m = settings.cell_size or max(table.plot_size_m, float(f"{finest.pixel_m():.12g}"))
+    layouts = [flight.layout for own in sources.values() for flight, _ in own]
+    # A point cloud has no pixels to keep in step with.
+    finest = min((own.finest for own in layouts if not own.cloud), key=lambda layer: layer.pixel_m(), default=None)
+    cell_m = settings.cell_size or max(table.plot_size_m, float(f"{finest.pixel_m():.12g}") if finest else 0)
     if table.study_area_wkt:
         area = crs.reproject(shapely.from_wkt(table.study_area_wkt).segmentize(0.005), crs.LONLAT, table.crs)
     else:

@@ -23,7 +23,9 @@ def survey(imagery: Imagery, folder: Path, progress: Callable[[float], None]) ->
     surface = prepared.surface
     layout.layers, layout.notes = [surface.layer()], [*layout.notes, *prepared.notes]
     rasters = Imagery(layout, imagery.paths, {SURFACE_FILE: folder / SURFACE_FILE})
-    return survey_layers(rasters, folder, lambda share: progress(0.95 + 0.05 * share), list(map(surface.box, surface.tiles)))
+    return survey_layers(
+        rasters, folder, lambda share: progress(0.95 + 0.05 * share), list(map(surface.box, surface.tiles))
+    )
 
 
 def measure(imagery: Imagery, places: Places, bands: Collection[str] | None = None) -> Measured:

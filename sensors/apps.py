@@ -5,12 +5,12 @@ class SensorsConfig(AppConfig):
     name = "sensors"
 
     def ready(self) -> None:
+        from campaigns.review import CHECKS
         from campaigns.sheets.placing import KNOWN_GROUND
         from campaigns.signals import plots_changed
         from jobs.kinds import Kind, register
-        from sensors.services import features
-        from campaigns.review import CHECKS
         from sensors.review import leaves_without_canopy
+        from sensors.services import features
         from sensors.web import panels
 
         register(Kind("survey", "Checking a flight", "sensors.surveying.survey_flight"))

@@ -9,9 +9,9 @@ from campaigns import geometry
 from campaigns.models import Campaign, Plot
 from campaigns.services.writing import lock
 from jobs.runner import Work
-from retrieval.places import Places
 from retrieval.lidar.structure import MIN_RETURNS, RETURNS
 from retrieval.measuring import measure
+from retrieval.places import Places
 from sensors.models import Extraction, Flight
 
 BATCH_PLOTS = 2000
@@ -71,7 +71,9 @@ def _measure(flight: Flight, plots: list[Plot]) -> list[Extraction]:
     frame = geometry.to_shapely(flight.footprint).convex_hull if flight.footprint else shapely.Polygon()
     for index, at in enumerate(usable):
         row, cover = rows[at], float(measured.cover[index])
-        is_bare = grounds[at].geom_type == "Point" and (flight.layout.cloud or not geometry.shape_of(campaign, row.plot)[0])
+        is_bare = grounds[at].geom_type == "Point" and (
+            flight.layout.cloud or not geometry.shape_of(campaign, row.plot)[0]
+        )
         is_within = cover > 0 or frame.intersects(geometry.to_shapely(row.plot.geometry))
         if question and is_bare and is_within:
             row.reason = question

@@ -1,6 +1,5 @@
 """The job that reads a new or corrected flight through, and finds it ready or holds it back."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +9,9 @@ from campaigns.services.writing import lock
 from jobs import queue
 from jobs.runner import Work
 from jobs.storage import scratch_folder
+from retrieval.measuring import survey
 from retrieval.raster import plausibility
 from retrieval.raster.layout import HeldBack
-from retrieval.measuring import survey
 from retrieval.reading import Reading
 from sensors.models import DerivedFile, Flight
 

@@ -65,7 +65,12 @@ class Catalogue(BaseHTTPRequestHandler):
     def do_GET(self):
         if self.path == "/":
             standards = [f"https://api.stacspec.org/v1.0.0/{name}" for name in ("core", "item-search")]
-            search = {"rel": "search", "type": "application/geo+json", "href": f"http://{self.headers['Host']}/search"}
+            search = {
+                "rel": "search",
+                "method": "POST",
+                "type": "application/geo+json",
+                "href": f"http://{self.headers['Host']}/search",
+            }
             root = {"type": "Catalog", "stac_version": "1.0.0", "id": "stand-in", "description": "For tests"}
             return self.answer(200, json.dumps({**root, "conformsTo": standards, "links": [search]}).encode())
         if not (path := FOLDER / self.path.lstrip("/")).is_file():

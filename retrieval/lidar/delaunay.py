@@ -78,7 +78,7 @@ def triangulate(xyz: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndar
             if far < 0:
                 continue
             near_2, far_2 = _next(near), _next(far)
-            near_3, far_3 = _next(near_2), _next(far_2)
+            far_3 = _next(far_2)
             a, b, q = corner[near], corner[near_2], corner[far_3]
             if _in_circle(xyz, b, a, q, p):
                 corner[near_2], corner[far_2] = q, p

@@ -77,11 +77,16 @@ def _describe(position: int, file: NamedFile, reading: Reading) -> CloudFile | N
         raise InputError(f"{file.name} has no CRS that can be read. Give the flight's crs, such as EPSG:32650.")
     system = crs.normalise(reading.crs or own.to_wkt())
     keys = {key.id: key.value_offset for record in header.vlrs for key in getattr(record, "geo_keys", ())}
-    xy_unit_m = crs.linear_unit_m(system) if reading.crs else UNITS_M.get(keys.get(HORIZONTAL_UNIT, 0), crs.linear_unit_m(system))
+    xy_unit_m = (
+        crs.linear_unit_m(system)
+        if reading.crs
+        else UNITS_M.get(keys.get(HORIZONTAL_UNIT, 0), crs.linear_unit_m(system))
+    )
     lonlat = crs.transform(corners * xy_unit_m / crs.linear_unit_m(system), system, crs.LONLAT)
     _check_place(file.name, lonlat, system, is_given=bool(reading.crs))
     z_unit_m = _vertical_unit_m(crs.parse(reading.crs) if reading.crs else None) or _vertical_unit_m(own, keys)
-    says = f"{header.point_count:,} points, LAS {header.version}, {crs.label(system)}, z {header.mins[2]:.1f} to {header.maxs[2]:.1f}."
+    heights = f"z from {header.mins[2]:.1f} to {header.maxs[2]:.1f}"
+    says = f"{header.point_count:,} points, LAS {header.version}, {crs.label(system)}, {heights}."
     return CloudFile(position, file.name, says, system, xy_unit_m, z_unit_m, shapely.MultiPoint(lonlat).convex_hull)
 
 
@@ -99,7 +104,12 @@ def _check_place(name: str, lonlat: np.ndarray, system: str, is_given: bool) -> 
     if not (np.abs(lonlat) <= (180, 90)).all():
         raise InputError(f"{name} is not on the Earth in {crs.label(system)}. Give the flight's true crs.")
     area, margin, (lon, lat) = crs.parse(system).area_of_use, AREA_OF_USE_MARGIN_DEGREES, lonlat.mean(axis=0)
-    if area and area.west < area.east and not is_given and not shapely.box(*area.bounds).dwithin(shapely.Point(lon, lat), margin):
+    if (
+        area
+        and area.west < area.east
+        and not is_given
+        and not shapely.box(*area.bounds).dwithin(shapely.Point(lon, lat), margin)
+    ):
         raise HeldBack(
             f"{name} says that it is in {crs.label(system)}, which puts it at {lat:.2f}, {lon:.2f}, far outside that "
             "system's area. Its unit may be feet. Give the flight's true crs."
@@ -108,8 +118,17 @@ def _check_place(name: str, lonlat: np.ndarray, system: str, is_given: bool) -> 
 
 def settle(files: Sequence[CloudFile], reading: Reading) -> tuple[Cloud, list[str]]:
     first = files[0]
-    if other := next((own for own in files if (own.crs, own.xy_unit_m, own.z_unit_m) != (first.crs, first.xy_unit_m, first.z_unit_m)), None):
-        raise HeldBack(f"{first.name} and {other.name} differ in their CRS or units. Register them as separate flights.")
+    if other := next(
+        (
+            own
+            for own in files
+            if (own.crs, own.xy_unit_m, own.z_unit_m) != (first.crs, first.xy_unit_m, first.z_unit_m)
+        ),
+        None,
+    ):
+        raise HeldBack(
+            f"{first.name} and {other.name} differ in their CRS or units. Register them as separate flights."
+        )
     middle = np.array(first.frame.centroid.coords)
     stretch = crs.metres_per_unit(first.crs, crs.transform(middle, crs.LONLAT, first.crs))
     is_true = crs.parse(first.crs).is_projected and (stretch == crs.linear_unit_m(first.crs)).all()
@@ -123,7 +142,9 @@ def settle(files: Sequence[CloudFile], reading: Reading) -> tuple[Cloud, list[st
         z_unit_m=z_unit_m,
         **reading.model_dump(include={"shift_m", "ground", "reclassify", "min_height_m", "grid_m"}),
     )
-    unsaid = "" if first.z_unit_m or reading.scale else " The files do not say so: if they are in metres, set scale to 1."
+    unsaid = (
+        "" if first.z_unit_m or reading.scale else " The files do not say so: if they are in metres, set scale to 1."
+    )
     return cloud, [f"Elevations are read in units of {z_unit_m:.6g} m.{unsaid}"] * (z_unit_m != 1)
 
 
@@ -135,8 +156,12 @@ def chunks(cloud: Cloud, paths: Sequence[Path]) -> Iterator[tuple[float, tuple[n
             for points in reader.chunk_iterator(CHUNK_POINTS):
                 x, y = np.asarray(points.x) * cloud.xy_unit_m, np.asarray(points.y) * cloud.xy_unit_m
                 if cloud.crs != cloud.file_crs:
-                    x, y = crs.transform(np.column_stack([x, y]) / crs.linear_unit_m(cloud.file_crs), cloud.file_crs, cloud.crs).T
-                marks = (np.array(own, np.uint8) for own in (points.classification, points.return_number, points.withheld))
+                    x, y = crs.transform(
+                        np.column_stack([x, y]) / crs.linear_unit_m(cloud.file_crs), cloud.file_crs, cloud.crs
+                    ).T
+                marks = (
+                    np.array(own, np.uint8) for own in (points.classification, points.return_number, points.withheld)
+                )
                 count += len(points)
                 share = (number + count / total) / len(cloud.files)
                 yield share, (x + cloud.shift_m[0], y + cloud.shift_m[1], np.asarray(points.z) * cloud.z_unit_m, *marks)

@@ -28,7 +28,7 @@ def isolated(points: np.ndarray, middle: int, below_m: float, above_m: float) ->
     limits = np.empty((COLUMNS, COLUMNS, 2))
     for i in range(COLUMNS):
         for j in range(COLUMNS):
-            occupied += counts[i + 1, j + 1, first:last].any()
+            occupied += 1 if counts[i + 1, j + 1, first:last].any() else 0
             profile = counts[i : i + 3, j : j + 3, first:last].sum(axis=0).sum(axis=0)
             body = np.flatnonzero(profile[:-2] + profile[1:-1] + profile[2:] >= 3 + profile.sum() // 5000) + first + 1
             limits[i, j] = (-np.inf, np.inf)

@@ -25,7 +25,11 @@ def tile_key(across: int, up: int) -> int:
 def open_store(derived: Mapping[str, Path]) -> Store:
     """The points, where each tile's cells start among them, and the tiles' sorted keys."""
     points, cells = np.memmap(derived[POINTS_FILE], POINT, "r"), np.memmap(derived[CELLS_FILE], "<i8", "r")
-    return np.asarray(points), np.asarray(cells).reshape(-1, CELLS_ACROSS**2 + 1), np.fromfile(derived[TILES_FILE], "<i8")
+    return (
+        np.asarray(points),
+        np.asarray(cells).reshape(-1, CELLS_ACROSS**2 + 1),
+        np.fromfile(derived[TILES_FILE], "<i8"),
+    )
 
 
 def in_millimetres(cloud: Cloud, places: Places) -> tuple[Outlines, np.ndarray]:
@@ -69,8 +73,13 @@ def gather(store: Store, outlines: Outlines, place: int, box: np.ndarray, found:
             if count + end - start > len(found):
                 found = np.concatenate((found, np.empty((len(found) + end - start, 4))))
             for point in points[start:end]:
-                x, y = west * CELL_MM + np.int64(point["x"]), up * CELLS_ACROSS * CELL_MM + np.int64(point["y"])
+                x, y = west * CELL_MM + float(point["x"]), up * CELLS_ACROSS * CELL_MM + float(point["y"])
                 if box[0] <= x < box[2] and box[1] <= y < box[3] and _is_inside(outlines, place, x, y):
-                    found[count, 0], found[count, 1], found[count, 2], found[count, 3] = x, y, point["z"], point["flags"]
+                    found[count, 0], found[count, 1], found[count, 2], found[count, 3] = (
+                        x,
+                        y,
+                        point["z"],
+                        point["flags"],
+                    )
                     count += 1
     return found, count

@@ -76,9 +76,14 @@ class _Preparation:
         with closing(Surface(self.folder, self.cloud.crs, sorted(self.clean.runs), density)) as self.surface:
             groundless = self.clean.count - self._write()
         if groundless > MAX_GROUNDLESS_SHARE * self.clean.count:
-            raise HeldBack(f"{groundless / self.clean.count:.0%} of the points have no ground near them. {_HOW} Set reclassify too.")
-        origin = {"class": "the files' own class", "normalised": "as normalised"}.get(how, f"by cloth simulation for {how}")
-        notes = [f"{self.clean.count:,} points, {density:.3g} a m². {self.ground.count / self.clean.count:.0%} are ground ({origin})."]
+            raise HeldBack(
+                f"{groundless / self.clean.count:.0%} of the points lack ground. {_HOW} Also set reclassify."
+            )
+        origin = {"class": "the files' own class", "normalised": "as normalised"}.get(
+            how, f"by cloth simulation for {how}"
+        )
+        share = self.ground.count / self.clean.count
+        notes = [f"{self.clean.count:,} points, {density:.3g} a m². {share:.0%} are ground ({origin})."]
         return Prepared(self.surface, notes + [f"{found[2]:,} isolated points are left out."] * bool(found[2]))
 
     def _each(self, step: Callable[[Tile], T], store: TileStore, start: float, end: float) -> Iterator[T]:
@@ -104,7 +109,9 @@ class _Preparation:
         points = self.clean.read(tile)
         if self.how != "class":
             if self.preset:
-                is_ground = cloth.is_ground(points, self.lowest.around(tile, int(self.preset.buffer_m * 1000)), self.preset)
+                is_ground = cloth.is_ground(
+                    points, self.lowest.around(tile, int(self.preset.buffer_m * 1000)), self.preset
+                )
             else:
                 is_ground = points["z"] < NORMALISED_GROUND_M * Z_UNITS_PER_M
             is_ground &= points["flags"] & WATER == 0
@@ -120,7 +127,9 @@ class _Preparation:
         if self.how != "normalised":
             own = sum(count for _, count in self.ground.runs.get(tile, ()))
             near_mm = int(min(TILE_MM, NEAR_SPACINGS * TILE_MM / np.sqrt(own + 1) + THINNED_CELL_MM))
-            if not len(ground := np.concatenate([self.ground.around(tile, near_mm), self.thinned.around(tile, TILE_MM)])):
+            if not len(
+                ground := np.concatenate([self.ground.around(tile, near_mm), self.thinned.around(tile, TILE_MM)])
+            ):
                 return None
             tin = Terrain(ground)
             points["z"] = np.round(points["z"] - tin.at(points["x"], points["y"]))

@@ -36,11 +36,16 @@ def side_view(imagery: Imagery, place: Places, most: int) -> dict[str, list[list
     is_ground = flags.astype(int) & GROUND > 0
     is_canopy = (flags.astype(int) & (GROUND | WATER) == 0) & (height >= cloud.min_height_m * Z_UNITS_PER_M)
     kinds = {"ground": is_ground, "canopy": is_canopy, "low or water": ~is_ground & ~is_canopy}
-    return {name: [((x[own] - boxes[0, 0]) / 1000).tolist(), (height[own] / Z_UNITS_PER_M).tolist()] for name, own in kinds.items()}
+    return {
+        name: [((x[own] - boxes[0, 0]) / 1000).tolist(), (height[own] / Z_UNITS_PER_M).tolist()]
+        for name, own in kinds.items()
+    }
 
 
 @njit(cache=True, nogil=True)
-def _measure(store: Store, outlines: Outlines, boxes: np.ndarray, floor: float, grid_mm: float) -> tuple[np.ndarray, np.ndarray]:
+def _measure(
+    store: Store, outlines: Outlines, boxes: np.ndarray, floor: float, grid_mm: float
+) -> tuple[np.ndarray, np.ndarray]:
     values, returns = np.full((len(boxes), len(FEATURES)), np.nan), np.zeros(len(boxes))
     found, one = np.empty((1024, 4)), np.empty(len(FEATURES))
     for place in range(len(boxes)):
@@ -82,6 +87,8 @@ def _pooled(points: np.ndarray, floor: float, values: np.ndarray) -> None:
         values[0], values[1] = heights[0], mean
         for at, percentile in enumerate(PERCENTILES):
             below, share = divmod((count - 1) * percentile / 100, 1.0)
-            values[2 + at] = heights[int(below)] + share * (heights[min(int(below) + 1, count - 1)] - heights[int(below)])
+            values[2 + at] = heights[int(below)] + share * (
+                heights[min(int(below) + 1, count - 1)] - heights[int(below)]
+            )
         if spread > 0:
             values[8], values[9] = heights.std() * np.sqrt(count / (count - 1)) / mean, (mean - heights[0]) / spread

@@ -1,4 +1,4 @@
-"""A cloud as rasters: terrain, canopy height and density. They are for looking at, and for telling where it has data."""
+"""A cloud as rasters: terrain, canopy height and density. They are to look at, and tell where it has data."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,7 +36,9 @@ class Surface:
         in_mm = Affine(self.pixel_mm, 0, self.west * TILE_MM, 0, -self.pixel_mm, (self.north + 1) * TILE_MM)
         self.transform = Affine.scale(0.001 / crs.linear_unit_m(system)) @ in_mm
         layout = {"dtype": "float32", "nodata": np.nan, "tiled": True, "sparse_ok": True, "bigtiff": "yes"}
-        self._raster = rasterio.open(folder / SURFACE_FILE, "w", "GTiff", self.width, self.height, len(BANDS), system, self.transform, **layout)
+        self._raster = rasterio.open(
+            folder / SURFACE_FILE, "w", "GTiff", self.width, self.height, len(BANDS), system, self.transform, **layout
+        )
 
     def close(self) -> None:
         self._raster.close()

@@ -35,7 +35,9 @@ class Terrain:
         z = _interpolate(self.xyz, self.corner, self.twin, x.astype(float), y.astype(float))
         if (outside := np.isnan(z)).any():
             tree = KDTree(self.ground[:, :2], balanced_tree=False, compact_nodes=False)
-            distances, nearest = tree.query(np.column_stack([x[outside], y[outside]]), range(1, min(NEAREST_RETURNS, tree.n) + 1))
+            distances, nearest = tree.query(
+                np.column_stack([x[outside], y[outside]]), range(1, min(NEAREST_RETURNS, tree.n) + 1)
+            )
             z[outside] = np.average(self.ground[nearest, 2], axis=1, weights=1 / (distances + 1e-6))
         return z
 
@@ -51,6 +53,10 @@ def _interpolate(xyz: np.ndarray, corner: np.ndarray, twin: np.ndarray, xs: np.n
         for one, other in ((a, b), (b, c), (c, a)):
             sides *= (xyz[one, 0] - xyz[other, 0]) ** 2 + (xyz[one, 1] - xyz[other, 1]) ** 2
         if sides <= (2 * twice_area * MAX_CIRCLE_RADIUS_MM) ** 2:
-            weighted = side(xyz, b, c, x, y) * xyz[a, 2] + side(xyz, c, a, x, y) * xyz[b, 2] + side(xyz, a, b, x, y) * xyz[c, 2]
+            weighted = (
+                side(xyz, b, c, x, y) * xyz[a, 2]
+                + side(xyz, c, a, x, y) * xyz[b, 2]
+                + side(xyz, a, b, x, y) * xyz[c, 2]
+            )
             z[at] = weighted / twice_area
     return z

@@ -39,7 +39,9 @@ class TileStore:
 
     def read(self, tile: Tile) -> np.ndarray:
         size, runs = POINT.itemsize, self.runs.get(tile, ())
-        return np.frombuffer(bytearray().join(os.pread(self._file.fileno(), n * size, at * size) for at, n in runs), POINT)
+        return np.frombuffer(
+            bytearray().join(os.pread(self._file.fileno(), n * size, at * size) for at, n in runs), POINT
+        )
 
     def around(self, tile: Tile, reach_mm: int) -> np.ndarray:
         """(x, y, z) of the points within reach of a tile, from its own corner."""
@@ -52,7 +54,8 @@ class TileStore:
 
 def spill(store: TileStore, columns: tuple[np.ndarray, ...]) -> None:
     """Add a chunk of a file, without its noise and withheld points."""
-    points, keys = _pack(*columns, np.empty(len(columns[0]), POINT))
+    x, y, z, kind, number, withheld = columns
+    points, keys = _pack(x, y, z, kind, number, withheld, np.empty(len(columns[0]), POINT))
     # A chunk rarely spans many tiles, and a stable sort of small integers is a quick radix sort.
     corner = keys.min(axis=1, initial=2**31 - 1)
     flat = (keys[0] - corner[0]) * (keys[1].max(initial=corner[1]) - corner[1] + 1) + keys[1] - corner[1]
@@ -64,7 +67,13 @@ def spill(store: TileStore, columns: tuple[np.ndarray, ...]) -> None:
 
 @njit(cache=True, nogil=True)
 def _pack(
-    x: np.ndarray, y: np.ndarray, z: np.ndarray, kind: np.ndarray, order: np.ndarray, withheld: np.ndarray, points: np.ndarray
+    x: np.ndarray,
+    y: np.ndarray,
+    z: np.ndarray,
+    kind: np.ndarray,
+    order: np.ndarray,
+    withheld: np.ndarray,
+    points: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     keys, kept = np.empty((2, len(x)), np.int64), 0
     for at in range(len(x)):

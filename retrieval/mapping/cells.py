@@ -9,9 +9,9 @@ import shapely
 from retrieval import linking
 from retrieval.features import Features
 from retrieval.learning.model import Model
+from retrieval.measuring import measure
 from retrieval.places import Grid, Places
 from retrieval.raster.imagery import Imagery
-from retrieval.measuring import measure
 
 WATER_INDEX = "NDWI"
 

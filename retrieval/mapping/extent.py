@@ -17,10 +17,10 @@ def around_plots(xy: np.ndarray, cell_m: float) -> shapely.Geometry:
     return shapely.MultiPoint(xy).convex_hull.buffer(max(HULL_MARGIN * diagonal, 2 * cell_m))
 
 
-def grid_over(area: shapely.Geometry, crs: str, cell_m: float, finest: Layer) -> Grid:
+def grid_over(area: shapely.Geometry, crs: str, cell_m: float, finest: Layer | None) -> Grid:
     """In step with the finest source's pixels where it shares the CRS, and otherwise with whole multiples of a cell."""
-    _, b, x, d, _, y = finest.geotransform
-    if finest.crs != crs or b or d:
+    _, b, x, d, _, y = finest.geotransform if finest and finest.crs == crs else (0,) * 6
+    if b or d:
         x = y = 0
     west, south, east, north = area.bounds
     # An outline that has been through longitude and latitude is a hair off the pixel edges that it follows.

@@ -27,18 +27,26 @@ SAMPLE_PIXELS = 50_000
 MAX_CLASSES = 100
 
 
-def survey_layers(imagery: Imagery, folder: Path, progress: Callable[[float], None], boxes: Boxes = ()) -> shapely.Geometry:
+def survey_layers(
+    imagery: Imagery, folder: Path, progress: Callable[[float], None], boxes: Boxes = ()
+) -> shapely.Geometry:
     """`boxes` are the only parts with data, in pixels, where that is known."""
     outlines: list[shapely.Geometry] = []
     count = len(imagery.layout.layers)
     for number in range(count):
         with imagery.reader(number) as reader:
             paths = (folder / mask_name(number), folder / overview_name(number))
-            outlines.append(_survey(reader, list(reader.windows(boxes)), *paths, lambda share: progress((len(outlines) + share) / count)))
+            outlines.append(
+                _survey(
+                    reader, list(reader.windows(boxes)), *paths, lambda share: progress((len(outlines) + share) / count)
+                )
+            )
     return shapely.union_all(outlines)
 
 
-def _survey(reader: LayerReader, windows: list[Window], mask: Path, overview: Path, progress: Callable[[float], None]) -> shapely.Geometry:
+def _survey(
+    reader: LayerReader, windows: list[Window], mask: Path, overview: Path, progress: Callable[[float], None]
+) -> shapely.Geometry:
     """Fill in the bands' percentiles and classes, and return an outline, in lon/lat, that holds every valid pixel."""
     layer = reader.layer
     bands = layer.measured_bands

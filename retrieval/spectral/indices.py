@@ -148,8 +148,8 @@ CANONICAL = {alias: index.name for index in INDICES.values() for alias in (index
 STUDIES = {
     study: [CANONICAL[name] for name in names.split()]
     for study, names in {
-        "lai": """NDVI EVI RVI_lai NDRE GNDVI LCI RECI CIgreen MSR MSAVI OSAVI_lai DVI NLI IPVI MTVI ARI_lai SIPI VCI RGR
-            TVI CSI MTCI MCARI TCARI ARVI INT NIRv_lai PSRI_lai SR EXG NDVIg VARI SPVI SAVI SASR MVI mNDVI GLI""",
+        "lai": """NDVI EVI RVI_lai NDRE GNDVI LCI RECI CIgreen MSR MSAVI OSAVI_lai DVI NLI IPVI MTVI ARI_lai SIPI VCI
+            RGR TVI CSI MTCI MCARI TCARI ARVI INT NIRv_lai PSRI_lai SR EXG NDVIg VARI SPVI SAVI SASR MVI mNDVI GLI""",
         "carbon": """NDVI EVI RVI DVI NDRE OSAVI NDI45_carbon MCARI BI_carbon BI2_carbon RI_carbon CI_carbon GNDVI TVI
             VARI EVI2 RVI2 NDVI_gb MSR NLI RDVI EXG GI NGRDI NRBDI WDVI TNDVI GCI GDVI GLI IPVI NNIR_carbon GRVI_carbon
             BNDVI GBNDVI GRNDVI""",

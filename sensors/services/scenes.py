@@ -29,11 +29,9 @@ SOURCES = {"sentinel-1": "s1", "sentinel-2": "s2"}
 
 
 def usual_dates(campaign: Campaign) -> dict[str, datetime.date]:
-    span, reach = (
-        campaign.samples.aggregate(start=Min("date"), end=Max("date")),
-        datetime.timedelta(campaign.max_days_apart),
-    )
-    return {"start": span["start"] - reach, "end": span["end"] + reach} if span["start"] else {}
+    spans = (own.aggregate(start=Min("date"), end=Max("date")) for own in (campaign.samples, campaign.visits))
+    dates, reach = [day for span in spans for day in span.values() if day], datetime.timedelta(campaign.max_days_apart)
+    return {"start": min(dates) - reach, "end": max(dates) + reach} if dates else {}
 
 
 def search(actor: Actor, campaign: Campaign, start: datetime.date, end: datetime.date) -> list[stac.Scene]:

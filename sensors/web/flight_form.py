@@ -57,7 +57,9 @@ class FlightForm(RecordForm):
     reclassify = forms.BooleanField(required=False, help_text="Find the ground anew, though the files have a class.")
     min_height_m = forms.FloatField(required=False, label="Lowest canopy (m)", help_text="Empty is 0.05.")
     grid_m = forms.FloatField(
-        required=False, label="LiDAR grid (m)", help_text="Average the features of cells this size. Empty pools the points."
+        required=False,
+        label="LiDAR grid (m)",
+        help_text="Average the features of cells this size. Empty pools the points.",
     )
 
     field_order = ["sensor", "date", "picked", "server_paths"]

@@ -14,10 +14,10 @@ from campaigns.models import Campaign, Plot
 from campaigns.web import slots
 from campaigns.web.overview import count_of, tile_template
 from campaigns.web.slots import Step, Tab
-from retrieval.linking import MIN_COVER
-from retrieval.raster.tiles import COMPOSITES, composites
 from retrieval.lidar import structure, surface
+from retrieval.linking import MIN_COVER
 from retrieval.places import Places
+from retrieval.raster.tiles import COMPOSITES, composites
 from sensors import table
 from sensors.models import Extraction, Flight
 from sensors.pictures import Chip, view_of
@@ -35,7 +35,7 @@ def register() -> None:
 def flight_layer(flight: Flight, is_shown: bool, view: str = "") -> dict[str, Any]:
     tiles = tile_template(reverse("api-flight-tile", args=[flight.campaign.slug, flight.pk, 0, 0, 0]))
     bounds = flight.footprint.extent if flight.footprint else None
-    layer = {
+    layer: dict[str, Any] = {
         "name": f"{flight}: {view.replace('_', ' ')}" if view else str(flight),
         "tiles": f"{tiles}?{urlencode({'revision': flight.revision, 'show': view})}",
         "bounds": bounds,
@@ -43,7 +43,10 @@ def flight_layer(flight: Flight, is_shown: bool, view: str = "") -> dict[str, An
     }
     if view and view not in COMPOSITES:
         ramp = view_of(flight, view)[1]
-        layer["scale"] = {"label": surface.LABELS.get(view, view) if flight.layout.cloud else view, "range": [ramp.low, ramp.high]}
+        layer["scale"] = {
+            "label": surface.LABELS.get(view, view) if flight.layout.cloud else view,
+            "range": [ramp.low, ramp.high],
+        }
     return layer
 
 
@@ -99,7 +102,11 @@ def _plot_panel(plot: Plot) -> tuple[str, dict[str, Any]]:
     return "sensors/plot_panel.html", {
         "chips": [(flight, Chip.around(ground, flight)) for flight in linked.values()],
         "side_views": [
-            (own, measured[pk][structure.RETURNS], {"kind": "sideView", "points": structure.side_view(own.imagery(), place, SIDE_VIEW_POINTS)})
+            (
+                own,
+                measured[pk][structure.RETURNS],
+                {"kind": "sideView", "points": structure.side_view(own.imagery(), place, SIDE_VIEW_POINTS)},
+            )
             for pk, own in linked.items()
             if own.layout.cloud and pk in measured
         ],
