@@ -74,9 +74,11 @@ def observe(campaign: Campaign, depth: Depth | None = None, plot: Plot | None = 
     for plot_id, day in Visit.objects.filter(**scope).values_list("plot", "date"):
         visits[plot_id].setdefault(day, [])
 
-    layered = {key for key, built_in in BUILT_IN.items() if built_in.in_soil}
+    layered = set(BUILT_IN)
     for days in visits.values():
         layered.update(key for own in days.values() for _, v in own if v.depth_top_cm is not None for key in v.values)
+    # A sheet repeats a plot's biomass on each of its layers, and it must not add up over them.
+    layered -= {key for key, built_in in BUILT_IN.items() if not built_in.in_soil}
     rules = derived.Rules(layered, {v.key for v in variables if v.is_stock}, campaign.bulk_density_of)
 
     rows = []
