@@ -22,6 +22,9 @@ _WORDS = {"%": "percent", "pct": "percent", "‰": "permille", "fraction": "dime
 _IN_ANY_CASE = {"g", "kg", "ug", "μg", "t", "mm", "cm", "dm", "m", "km", "ha", "l", "ml", "ppm", "percent"}
 _FACTOR = re.compile(r"(/?)\s*(100)?\s*([A-Za-zμ]+|%|‰)\^?(-?[1-4])?[\s*.·]*")
 _RATIO = re.compile(r"\(?\b(w/w|m/m|wt|v/v|vol)\b\.?\)?")
+# 'kg C/m2' is kilograms. Fresh weight is not here: it is another quantity than the dry one.
+_SUBSTANCE = re.compile(r"(?<=[gt%]) ?(?:C|DW|DM)\b|(?<=[gt%\d]) (?:DM|(?i:(?:dry )?soil|dw|dry (?:weight|matter)))\b")
+_RUN_TOGETHER = re.compile(r"\b([mkMμu]?g|t|[dmμu]S)(?=(?:[cdh]?m|k?g|ha|[lL])\^?-\d)")
 
 
 @cache
@@ -35,7 +38,7 @@ def _factors(text: str) -> list[tuple[str, int, int]] | None:
     """(unit, power, multiple) for each factor of a text such as 'g kg-1', 'g/cm³' or 'g/100g'."""
     plain = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-").replace("**", "^").strip()
     plain = re.sub(r"\s+per\s+", "/", _RATIO.sub("", plain) if "%" in plain else plain).strip()
-    plain = re.sub(r"(?<=g) ?C\b", "", plain)  # 'kg C/m2' is kilograms
+    plain = _RUN_TOGETHER.sub(r"\1 ", _SUBSTANCE.sub("", plain))
     if len(plain) > 40 or _FACTOR.sub("", plain):
         return None
     found = _FACTOR.findall(plain)

@@ -66,6 +66,16 @@ def test_what_is_not_a_number_is_refused(cell):
         ("g/g", "g/kg", 1000),
         ("kg/m3", "g/cm3", 0.001),
         ("stems/m2", "stems/m2", 1),
+        ("t C/ha", "kg/m2", 0.1),
+        ("% C", "g/kg", 10),
+        ("g/kg soil", "%", 0.1),
+        ("g/kg DW", "%", 0.1),
+        ("g DM/m2", "kg/m2", 0.001),
+        ("gm-2", "kg/m2", 0.001),
+        ("gcm-3", "kg/m3", 1000),
+        ("dSm-1", "uS/cm", 1000),
+        ("mgkg-1", "g/kg", 0.001),
+        ("g dm-3", "kg/m3", 1),
     ],
 )
 def test_units_convert_in_the_spellings_of_labs(source, target, factor):
