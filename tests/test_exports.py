@@ -28,7 +28,6 @@ WORDS = [
     "7",
     "1.10",
     "1E2",
-    "NA",
     "1-2",
     "=1+1",
     "'=x",
@@ -63,7 +62,7 @@ samples = st.fixed_dictionaries(
 )
 plots = st.fixed_dictionaries(
     {
-        "code": words,
+        "code": words | st.just("NA"),
         "at": st.tuples(st.floats(117, 117.1), st.floats(36, 36.1)),
         "kind": st.sampled_from(["point", "circle", "polygon"]),
         "stratum": some,

@@ -1,5 +1,6 @@
 """What field teams and labs record."""
 
+import datetime
 import uuid
 
 from django.contrib.gis.db import models
@@ -10,10 +11,22 @@ from django.urls import reverse
 from campaigns.models.base import LIVE, CampaignRecord, finite, tracked
 from campaigns.models.campaign import PLOT_SIZE_VALIDATORS, Shape, check_footprint
 from campaigns.models.files import StoredFile
+from campaigns.sheets.dates import EARLIEST_YEAR
+from campaigns.sheets.numbers import MISSING_CODES, is_no_text
 
 NOTES_LENGTH = 5000
 TABLE_COLUMNS = ("plot", "date", "depth_top_cm", "depth_bottom_cm", "lon", "lat", "stratum", "group")
 SALINITY_CLASS = "salinity_class"
+
+
+def _refuse_stand_ins(record: CampaignRecord, *names: str) -> None:
+    """What a sheet's reader refuses or skips could not come back from an export either."""
+    for name in names:
+        value = getattr(record, name)
+        if value in MISSING_CODES or (value and isinstance(value, str) and is_no_text(value)):
+            raise ValidationError({name: f"{value} looks like a code for a missing value. Leave it empty instead."})
+        if isinstance(value, datetime.date) and not EARLIEST_YEAR <= value.year <= datetime.date.today().year + 1:
+            raise ValidationError({name: f"{value} is not between {EARLIEST_YEAR} and next year. Check the year."})
 
 
 @tracked
@@ -44,6 +57,7 @@ class Plot(CampaignRecord):
         return reverse("plot", args=[self.campaign.slug, self.pk])
 
     def clean(self) -> None:
+        _refuse_stand_ins(self, "stratum", "group")
         check_footprint(self.shape, self.size_m, "size_m")
         if self.shape and self.geometry and self.geometry.geom_type != "Point":
             raise ValidationError({"shape": "A polygon is its own footprint: leave the shape and the size empty."})
@@ -70,6 +84,9 @@ class Visit(CampaignRecord):
 
     def get_absolute_url(self) -> str:
         return reverse("plot", args=[self.campaign.slug, self.plot_id])
+
+    def clean(self) -> None:
+        _refuse_stand_ins(self, "date")
 
 
 @tracked
@@ -102,6 +119,7 @@ class Sample(CampaignRecord):
         return reverse("sample", args=[self.campaign.slug, self.pk])
 
     def clean(self) -> None:
+        _refuse_stand_ins(self, "date", "depth_top_cm", "depth_bottom_cm", "label")
         top, bottom = self.depth_top_cm, self.depth_bottom_cm
         if (top is None) != (bottom is None):
             raise ValidationError({"depth_bottom_cm": "A layer needs both its top and its bottom."})
@@ -211,6 +229,7 @@ class Measurement(CampaignRecord):
         return reverse("sample", args=[self.campaign.slug, self.sample_id])
 
     def clean(self) -> None:
+        _refuse_stand_ins(self, "value", "replicate")
         if self.value is None and self.detection_limit is None:
             raise ValidationError({"value": "Give a value, or the detection limit that it is below."})
 

@@ -6,7 +6,16 @@ from dataclasses import dataclass, field
 
 from campaigns import units
 from campaigns.models import Variable
-from campaigns.sheets.headers import HEADINGS, LATITUDES, LONGITUDES, forms, split_unit, squeeze
+from campaigns.sheets.headers import (
+    HEADINGS,
+    LATITUDES,
+    LONGITUDES,
+    VAGUE_DEPTHS,
+    forms,
+    length_unit,
+    split_unit,
+    squeeze,
+)
 from campaigns.sheets.numbers import tidy
 from campaigns.sheets.options import SheetOptions, ValueOptions
 from campaigns.sheets.table import Table, text
@@ -111,6 +120,8 @@ def suggest_roles(table: Table, options: SheetOptions) -> dict[str, int]:
 
 def _fits(role: str, table: Table, position: int, roles: dict[str, int]) -> bool:
     cells = [tidy(cell) for cell in table.column(position)[:200] if text(cell)]
+    if role.startswith("depth") and forms(table.header[position]) & VAGUE_DEPTHS:
+        return bool(length_unit(table.header[position]))
     if role == "depth":
         return "depth_top_cm" not in roles and any(re.search(r"\d\s*(cm)?\s*(-|~|—|to)\s*\d", cell) for cell in cells)
     if role == "geometry":

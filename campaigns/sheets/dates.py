@@ -3,7 +3,7 @@
 import calendar
 import datetime
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from zoneinfo import ZoneInfo
 
@@ -42,6 +42,22 @@ def settle_order(cells: Iterable[Cell]) -> DateOrder:
                         field="date_order",
                     )
     return best
+
+
+def refuse_half_converted(cells: Sequence[Cell]) -> None:
+    """A spreadsheet set to the other order swaps day and month where it can, and leaves the rest as text."""
+    real = [cell for cell in cells if isinstance(cell, datetime.date)]
+    swappable = [day for day in real if day.day != day.month]
+    if not swappable or any(day.day > 12 for day in real):
+        return
+    words = (_without_clock(cell)[0] for cell in cells if isinstance(cell, str))
+    typed = [match for word in words if (match := re.fullmatch(r"(\d\d?)[-/.](\d\d?)[-/.](\d\d|\d{4})", word))]
+    if typed and all(max(int(match[1]), int(match[2])) > 12 for match in typed):
+        raise InputError(
+            f"the spreadsheet left {typed[0][0]} as text but made dates of others, such as {swappable[0].day} "
+            f"{swappable[0]:%B %Y}, so it has probably swapped their day and month. Check those against the field "
+            "notes, and retype the column like 2024-05-31."
+        )
 
 
 def parse_date(cell: Cell, order: DateOrder, zone: str) -> datetime.date:

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterable, Sequence
+from itertools import islice, pairwise
 
 from campaigns import units
 from campaigns.sheets.table import MAX_ROWS, Cell, Line, Problems, Table, check_size, text
@@ -24,11 +24,15 @@ HEADINGS = {
         "plot": "plot plotid plotcode plotname plotno plotnumber quadrat quadratid coreid core laifile obsid "
         "样地 样方 样点 样地编号 样点编号 pointid pointname point station name code id site siteid metainstanceid",
         "date": "date sampledate samplingdate visitdate surveydate collectiondate datetime 日期 采样日期 "
+        "datesampled datecollected dateofsampling datevisited datesurveyed fielddate "
         "collectionstart averagingstart start today timestamp",
         "replicate": "replicate rep azimuth 重复",
-        "depth_top_cm": "depthtopcm depthtop top topcm topdepth depthmin mindepth depthfrom upperdepth",
-        "depth_bottom_cm": "depthbottomcm depthbottom bottom bottomcm bottomdepth depthmax maxdepth depthto lowerdepth",
-        "depth": "depth depthcm depthrange depthinterval layer 深度 土层",
+        "depth_top_cm": "depthtopcm depthtop top topcm topdepth depthmin mindepth depthfrom upperdepth "
+        "fromdepth depthupper soildepthfrom layertop from upper",
+        "depth_bottom_cm": "depthbottomcm depthbottom bottom bottomcm bottomdepth depthmax maxdepth depthto lowerdepth "
+        "todepth depthlower soildepthto layerbottom to lower",
+        "depth": "depth depthcm depthrange depthinterval soildepth sampledepth samplingdepth soillayer layer "
+        "深度 土层 土层深度 采样深度",
         "stratum": "stratum strata vegetation vegetationtype vegetationclass vegtype habitat 植被类型",
         "group": "group cluster clusterid",
         "geometry": "geometry wkt",
@@ -43,6 +47,22 @@ HEADINGS = {
         "notes": "notes note samplenotes comments comment remarks 备注",
     }.items()
 }
+# These are depths only with a unit of length beside them.
+VAGUE_DEPTHS = {"from", "to", "upper", "lower"}
+_DEPTHS = {name for role, names in HEADINGS.items() if role.startswith("depth") for name in names}
+_LENGTHS = {
+    "mm": "mm|millimet(?:er|re)s?|毫米",
+    "cm": "cms?|centimet(?:er|re)s?|厘米",
+    "dm": "dm|decimet(?:er|re)s?",
+    "m": "m|met(?:er|re)s?|米",
+    "ft": "ft|feet|foot",
+    "in": r"inch|inches|in(?=\W*$)",
+}
+_LENGTH = re.compile(
+    rf"(?<![^\W_])(?:in[ _])?(?:{'|'.join(f'({words})' for words in _LENGTHS.values())})(?![^\W_])", re.I
+)
+_DATE_LIKE = re.compile(r"\b(dates?|datum|fecha|day|doy|month|year|season|visit)\b|日期")
+_DEPTH_LIKE = re.compile(r"depth|tiefe|\b(layer|horizon|top|bottom)\b|^(from|to|upper|lower)\b|深度|土层")
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*(?:\([^()]*\))?)[)\]]\s*")
 
 
@@ -63,7 +83,22 @@ def split_unit(heading: str) -> tuple[str, str]:
 
 
 def forms(heading: str) -> set[str]:
-    return {squeeze(heading), squeeze(split_unit(heading)[0])} - {""}
+    depth = {squeeze(_LENGTH.sub("", heading))} & _DEPTHS
+    return {squeeze(heading), squeeze(split_unit(heading)[0]), *depth} - {""}
+
+
+def length_unit(heading: str) -> str:
+    """The unit in 'Depth (inches)', 'top_m' or 'Depth in cm'."""
+    found = [match.lastindex for match in _LENGTH.finditer(unicodedata.normalize("NFKC", heading)) if match.lastindex]
+    return list(_LENGTHS)[found[-1] - 1] if found else ""
+
+
+def looks_like_missing_key(heading: str, roles: Collection[str]) -> bool:
+    """Named like a sample's date or depth, in a sheet that is read without one."""
+    words = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", heading).casefold()
+    is_date = "date" not in roles and _DATE_LIKE.search(words) and "analy" not in words
+    has_depth = "depth" in roles or "depth_top_cm" in roles
+    return bool(is_date or (not has_depth and _DEPTH_LIKE.search(words) and "water" not in words))
 
 
 _KNOWN = {name for names in HEADINGS.values() for name in names} | {
@@ -74,8 +109,17 @@ _KNOWN = {name for names in HEADINGS.values() for name in names} | {
 def score(cells: Sequence[Cell], expected: Sequence[str]) -> tuple[int, int, int]:
     """How much a line looks like the header: the expected names in it, the familiar ones, and its words."""
     words = [cell for cell in cells if isinstance(cell, str) and len(cell) < 300 and re.search(r"[^\W\d]", cell)]
+    captions = {word for word, after in pairwise(filter(None, map(text, cells))) if _is_caption(word, after)}
+    words = [word for word in words if text(word) not in captions]
     found = {form for word in words for form in forms(word)}
     return sum(squeeze(name) in found for name in expected), len(found & _KNOWN), len(words)
+
+
+def _is_caption(word: str, after: str) -> bool:
+    """In a title such as 'Site:, Delta, Date, 2024-07-01', a name has its value beside it and not below."""
+    if word.endswith((":", "：")):
+        return not after.endswith((":", "："))
+    return squeeze(word) in HEADINGS["date"] and bool(re.match(r"\d+[-/.]\d+[-/.]\d", after))
 
 
 def best_score(lines: Iterable[Line], expected: Sequence[str]) -> tuple[int, int, int]:

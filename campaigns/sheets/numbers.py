@@ -38,6 +38,17 @@ def is_missing(cell: Cell) -> bool:
     return text(cell).lower() in MISSING
 
 
+def is_no_text(cell: Cell) -> bool:
+    """'None' is an answer, where the question is the vegetation or the tide."""
+    return is_missing(cell) and text(cell).lower() != "none"
+
+
+def refuse_missing_code(number: float, field: str | None = None) -> float:
+    if number in MISSING_CODES:
+        raise InputError(f"{number:g} looks like a code for a missing value. Leave it empty instead.", field=field)
+    return number
+
+
 def marks_of(cells: Iterable[Cell]) -> tuple[set[DecimalMark], str]:
     """The decimal marks that some cell proves, and a cell like 1,234 that could be read either way, if there is one."""
     proven: set[DecimalMark] = set()

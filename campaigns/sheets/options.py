@@ -31,6 +31,15 @@ ROLES = {
     "subsamples": "Subsamples",
     "notes": "Sample notes",
 }
+# The roles that are lengths, and the units that they are kept in.
+LENGTH_ROLES = {
+    "depth": "cm",
+    "depth_top_cm": "cm",
+    "depth_bottom_cm": "cm",
+    "standing_water_cm": "cm",
+    "size_m": "m",
+    "accuracy_m": "m",
+}
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal["point", "comma"]
@@ -59,6 +68,7 @@ class SheetOptions(Strict):
 
     crs: str = ""
     columns: dict[str, str] = {}
+    units: dict[str, str] = {}
     values: dict[str, ValueOptions] | None = None
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
@@ -73,6 +83,13 @@ class SheetOptions(Strict):
         for role in columns.keys() - ROLES.keys():
             raise ValueError(f"unknown key '{role}'; the roles are {', '.join(ROLES)}")
         return columns
+
+    @pydantic.field_validator("units")
+    @classmethod
+    def _of_lengths(cls, units: dict[str, str]) -> dict[str, str]:
+        for role in units.keys() - LENGTH_ROLES.keys():
+            raise ValueError(f"unknown key '{role}'; the roles with a unit are {', '.join(LENGTH_ROLES)}")
+        return units
 
     @property
     def named_columns(self) -> list[str]:

@@ -12,21 +12,13 @@ from campaigns import units
 from campaigns.models import Measurement, Variable
 from campaigns.sheets import angles, dates, numbers
 from campaigns.sheets.columns import Columns, ValueColumns
-from campaigns.sheets.headers import split_unit
-from campaigns.sheets.options import DecimalMark, SheetOptions
-from campaigns.sheets.table import Cell, Problems, Table, text
+from campaigns.sheets.headers import length_unit, split_unit, squeeze
+from campaigns.sheets.options import LENGTH_ROLES, DecimalMark, SheetOptions
+from campaigns.sheets.table import Cell, Padded, Problems, Table, text
 from retrieval.errors import InputError
 
-LENGTH_ROLES = {
-    "depth_top_cm": "cm",
-    "depth_bottom_cm": "cm",
-    "standing_water_cm": "cm",
-    "size_m": "m",
-    "accuracy_m": "m",
-}
-NUMBER_ROLES = ("x", "y", "subsamples", *LENGTH_ROLES)
-# In these a word such as NA is a name, not a missing value.
-TEXT_ROLES = ("plot", "sample", "replicate", "stratum", "group", "plot_notes", "conditions", "tide", "notes")
+NUMBER_ROLES = ("x", "y", "subsamples", *(role for role in LENGTH_ROLES if role != "depth"))
+TEXT_ROLES = ("sample", "replicate", "stratum", "group", "plot_notes", "conditions", "tide", "notes")
 BELOW_LIMIT_WORDS = {"nd", "n.d.", "bdl", "<lod", "<loq", "<dl", "<mdl", "lod", "未检出"}
 
 
@@ -66,9 +58,9 @@ def parse_rows(table: Table, columns: Columns, options: SheetOptions, time_zone:
     rows = [Row(number) for number, _ in table.rows]
     marks = _decimal_marks(table, columns, options)
 
-    def each_cell(position: int, take: Callable[[Row, Cell], None], is_text: bool = False) -> None:
+    def each_cell(position: int, take: Callable[[Row, Cell], None], is_empty: Callable[[Cell], bool]) -> None:
         for row, cell in zip(rows, table.column(position), strict=True):
-            if text(cell) and (is_text or not numbers.is_missing(cell)):
+            if not is_empty(cell):
                 try:
                     take(row, cell)
                 except InputError as error:
@@ -77,13 +69,15 @@ def parse_rows(table: Table, columns: Columns, options: SheetOptions, time_zone:
 
     for role, position in columns.roles.items():
         parse = _parser(role, table, position, options, marks.get(position), time_zone)
-        each_cell(position, partial(_say, role, parse), role in TEXT_ROLES)
+        is_missing = numbers.is_no_text if role in TEXT_ROLES else numbers.is_missing
+        # A plot may be called NA.
+        each_cell(position, partial(_say, role, parse), (lambda cell: not text(cell)) if role == "plot" else is_missing)
     for value in columns.values:
         companions = {
             name: dict(zip(map(id, rows), table.column(at), strict=True)) for name, at in value.companions.items()
         }
         for index, position in enumerate(value.positions):
-            each_cell(position, partial(_read_value, value, index, table.header[position], marks, companions))
+            each_cell(position, partial(_read_value, value, index, table.header, marks, companions), numbers.is_missing)
     for index, row in enumerate(rows):
         _finish(row, table.geometries[index] if table.geometries else None, problems)
     return [row for row in rows if (row.said or row.readings or row.geometry) and "unreadable" not in row.said]
@@ -110,9 +104,9 @@ def _parser(
 ) -> Callable[[Cell], Any]:
     heading = table.header[position]
     unit = split_unit(heading)[1].lower()
-    length_unit = unit if unit in ("mm", "cm", "m", "in", "ft") else LENGTH_ROLES.get(role, "cm")
     if role == "date":
         try:
+            dates.refuse_half_converted(table.column(position))
             order = options.date_order or dates.settle_order(table.column(position))
         except InputError as error:
             raise InputError(f"column {heading!r}: {error}", field=error.field) from None
@@ -121,13 +115,32 @@ def _parser(
         sign = -1 if unit.strip("° ") in ("w", "s", "west", "south") else 1
         return partial(_coordinate, role, mark, sign)
     if role in LENGTH_ROLES:
-        return partial(_length, length_unit, LENGTH_ROLES[role], mark)
-    if role == "depth":
-        by = units.factor(length_unit, "cm")
-        return lambda cell: [units.scaled(end, 1 if "cm" in text(cell) else by) for end in numbers.parse_range(cell)]
+        try:
+            unit = _unit_of_length(role, heading, options.units.get(role, ""))
+        except InputError as error:
+            raise error.within(f"column {heading!r}") from None
+        return partial(_layer, unit) if role == "depth" else partial(_converted, unit, LENGTH_ROLES[role], mark)
     if role == "subsamples":
         return partial(_count, mark)
     return {"geometry": _wkt, "shape": lambda cell: text(cell).lower(), "plot": _code, "sample": _code}.get(role, text)
+
+
+def _unit_of_length(role: str, heading: str, given: str) -> str:
+    kept, written, bracketed = LENGTH_ROLES[role], length_unit(heading), split_unit(heading)[1]
+    given = length_unit(given) or given
+    is_end = squeeze(bracketed) in ("", "top", "bottom", "from", "to", "min", "max", "upper", "lower", "range")
+    if not (given or written or is_end) and (role.startswith("depth") or bracketed.isalpha()):
+        raise InputError(
+            f"'{bracketed}' is not a known unit of length. Give one beside the column, or as units.{role}."
+        )
+    if units.factor(given or written or kept, kept) != units.factor(written or given or kept, kept):
+        raise InputError(f"its unit is given as {given}, but the heading says {written}. Make the two agree.")
+    return given or written or kept
+
+
+def _layer(unit: str, cell: Cell) -> list[float]:
+    by = 1 if "cm" in text(cell).lower() else units.factor(unit, "cm")
+    return [units.scaled(end, by) for end in numbers.parse_range(cell)]
 
 
 def _say(role: str, parse: Callable[[Cell], Any], row: Row, cell: Cell) -> None:
@@ -137,7 +150,7 @@ def _say(role: str, parse: Callable[[Cell], Any], row: Row, cell: Cell) -> None:
 def _code(cell: Cell) -> str:
     if isinstance(cell, datetime.date):
         raise InputError(f"the spreadsheet has turned this code into a date ({text(cell)}). Retype it as text.")
-    return " ".join(text(cell).split())
+    return cell.shown if isinstance(cell, Padded) else " ".join(text(cell).split())
 
 
 def _coordinate(axis: str, mark: DecimalMark | None, sign: int, cell: Cell) -> float:
@@ -147,10 +160,7 @@ def _coordinate(axis: str, mark: DecimalMark | None, sign: int, cell: Cell) -> f
 
 
 def _measure(cell: Cell, mark: DecimalMark | None) -> float:
-    number = numbers.parse_number(cell, mark)
-    if number in numbers.MISSING_CODES:
-        raise InputError(f"{number:g} looks like a code for a missing value. Leave the cell empty instead.")
-    return number
+    return numbers.refuse_missing_code(numbers.parse_number(cell, mark))
 
 
 def _count(mark: DecimalMark | None, cell: Cell) -> int:
@@ -169,16 +179,19 @@ def _wkt(cell: Cell) -> shapely.Geometry:
 def _read_value(
     value: ValueColumns,
     index: int,
-    heading: str,
+    header: list[str],
     marks: dict[int, DecimalMark | None],
     companions: dict[str, dict[int, Cell]],
     row: Row,
     cell: Cell,
 ) -> None:
-    beside = {name: cells[id(row)] for name, cells in companions.items() if text(cells[id(row)])}
+    beside = {name: cells[id(row)] for name, cells in companions.items() if not numbers.is_no_text(cells[id(row)])}
     unit, limit = value.units[index], value.options.detection_limit
     if not numbers.is_missing(beside.get("limit")):
-        limit = _measure(beside["limit"], marks[value.companions["limit"]])
+        at = value.companions["limit"]
+        limit = _converted(split_unit(header[at])[1] or unit, value.variable.unit, marks[at], beside["limit"])
+    elif limit is not None:
+        limit = units.scaled(limit, units.factor(unit, value.variable.unit))
     fields = _amount(cell, unit, limit, value.variable, marks[value.positions[index]])
     if method := text(beside.get("method")) or value.options.method:
         fields["method"] = method
@@ -189,14 +202,12 @@ def _read_value(
     replicate = row.said.get("replicate", "")
     if replicate and len(value.positions) > 1:
         replicate += f".{index + 1}"
-    row.readings.append(Reading(value.variable, heading, replicate, fields))
+    row.readings.append(Reading(value.variable, header[value.positions[index]], replicate, fields))
 
 
 def _amount(cell: Cell, unit: str, limit: float | None, variable: Variable, mark: DecimalMark | None) -> dict[str, Any]:
-    """A cell's value and detection limit, in the variable's unit."""
-    fields: dict[str, Any] = {}
-    if limit is not None:
-        fields["detection_limit"] = units.scaled(limit, units.factor(unit, variable.unit))
+    """A cell's value and detection limit, in the variable's unit, which `limit` is in already."""
+    fields: dict[str, Any] = {} if limit is None else {"detection_limit": limit}
     word = numbers.tidy(cell) if isinstance(cell, str) else ""
     if word.lower().replace(" ", "") in BELOW_LIMIT_WORDS:
         if limit is None:
@@ -214,7 +225,7 @@ def _with_own_unit(word: str, otherwise: str) -> tuple[str, str]:
     return (number, unit) if unit and units.is_unit(unit) and (len(unit) > 1 or unit in "%‰mg") else (word, otherwise)
 
 
-def _length(unit: str, target: str, mark: DecimalMark | None, cell: Cell) -> float:
+def _converted(unit: str, target: str, mark: DecimalMark | None, cell: Cell) -> float:
     word, unit = _with_own_unit(numbers.tidy(cell) if isinstance(cell, str) else "", unit)
     return units.scaled(_measure(word or cell, mark), units.factor(unit, target))
 

@@ -1,6 +1,7 @@
 """A sheet's content, whatever its format, and the problems found in it."""
 
 import datetime
+import re
 import unicodedata
 from dataclasses import dataclass, field
 
@@ -19,6 +20,21 @@ Cell = str | float | datetime.date | None
 Line = tuple[int, list[Cell]]
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
+
+
+class Padded(float):
+    """A workbook's number that shows with more zeros than it needs. As a code, 1.10 is not 1.1."""
+
+    shown: str
+
+
+def as_shown(number: float, shown: str) -> float:
+    """A format that rounds is ignored: it would make two codes one."""
+    if not re.fullmatch(r"\d+[.,]\d+", shown) or float(shown.replace(",", ".")) != number or shown == text(number):
+        return number
+    padded = Padded(number)
+    padded.shown = shown.replace(",", ".")
+    return padded
 
 
 @dataclass

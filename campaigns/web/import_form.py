@@ -8,7 +8,7 @@ from django import forms
 
 from campaigns.models import Variable
 from campaigns.sheets import columns, headers, numbers
-from campaigns.sheets.options import ROLES, SheetOptions, ValueOptions
+from campaigns.sheets.options import LENGTH_ROLES, ROLES, SheetOptions, ValueOptions
 from campaigns.sheets.table import Table, text
 from campaigns.web.forms import Form
 from campaigns.web.tags import unit
@@ -85,12 +85,15 @@ class MappingForm(Form):
         data = self.cleaned_data
         roles = dict.fromkeys(ROLES, "")
         values: dict[str, ValueOptions] = {}
+        units: dict[str, str] = {}
         for position, heading in enumerate(self.table.header):
             kind, _, name = data[f"use_{position}"].partition(":")
             if kind == "role":
                 if roles[name]:
                     raise InputError(f"Both '{roles[name]}' and '{heading}' are chosen as: {ROLES[name]}.")
                 roles[name] = heading
+                if name in LENGTH_ROLES and data[f"unit_{position}"]:
+                    units[name] = data[f"unit_{position}"]
             elif kind:
                 key = name or re.sub(r"\W+", "_", headers.split_unit(heading)[0].lower()).strip("_")[:40]
                 value = values.setdefault(key, ValueOptions(column=heading, unit=data[f"unit_{position}"]))
@@ -100,4 +103,4 @@ class MappingForm(Form):
                     value.column = [*value.columns, heading]
         chosen = {"crs": data["crs"], "date_order": data["date_order"] or None, "decimal": data["decimal"] or None}
         flags = {"new_samples": data["new_samples"], "check_position": not data["unchecked"]}
-        return reading.model_copy(update={"columns": roles, "values": values, **chosen, **flags})
+        return reading.model_copy(update={"columns": roles, "units": units, "values": values, **chosen, **flags})

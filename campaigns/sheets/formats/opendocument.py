@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from defusedxml.ElementTree import iterparse
 
-from campaigns.sheets.table import Cell, Line, check_size
+from campaigns.sheets.table import Cell, Line, as_shown, check_size
 
 _OFFICE, _TABLE, _TEXT = (f"{{urn:oasis:names:tc:opendocument:xmlns:{n}:1.0}}" for n in ("office", "table", "text"))
 
@@ -64,7 +64,8 @@ def _value(cell: Element) -> Cell:
             return f"{float(cell.attrib[_OFFICE + 'value']) * 100:.14e}%"
         case "float" | "currency":
             number = float(cell.attrib[_OFFICE + "value"])
-            return shown if shown.isdigit() and shown.startswith("0") and int(shown) == number else number
+            is_zero_padded = shown.isdigit() and shown.startswith("0") and int(shown) == number
+            return shown if is_zero_padded else as_shown(number, shown)
         case "date":
             return datetime.datetime.fromisoformat(cell.attrib[_OFFICE + "date-value"])
     return shown

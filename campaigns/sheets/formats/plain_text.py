@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -46,11 +47,25 @@ def _head(content: str, delimiter: str) -> Iterator[Line]:
 
 
 def _lines(content: str, delimiter: str) -> Iterator[Line]:
-    # Strict, or a quote that is never closed would swallow the rows after it.
-    reader = csv.reader(io.StringIO(content, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = 0
+    lines = io.StringIO(content, newline="").readlines()
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    closed, number, start = _closed_quotes(delimiter), 0, 0
     try:
-        for number, cells in enumerate(reader, start=1):
+        for cells in reader:
+            written, start = "".join(lines[start : reader.line_num]), reader.line_num
+            if '"' in written and not closed.fullmatch(written):
+                raise csv.Error("it would swallow the cells after it")
+            number += 1
             yield number, [unescape(cell) for cell in cells]
     except csv.Error as error:
-        raise InputError(f"row {number + 1}: a quotation mark is not closed, or is misplaced ({error}).") from None
+        raise InputError(f"row {number + 1}: a quotation mark is not closed ({error}). Close or remove it.") from None
+
+
+def _closed_quotes(delimiter: str) -> re.Pattern[str]:
+    """A row whose quoted cells all end. The csv module refuses either too much, when strict, or nothing."""
+    bare = rf'[^{delimiter}"\r\n]*+'
+    quoted = r' *"(?:[^"]|"")*+" *'
+    quoted_start = rf' *"(?:[^"\r\n]|"")*+"{bare}(?:"{bare}"{bare})*+'
+    unquoted = rf'(?! *")[^{delimiter}\r\n]*+'
+    cell = rf"(?>(?:{quoted}|{quoted_start}|{unquoted})(?![^{delimiter}\r\n]))"
+    return re.compile(rf"{cell}(?:[{delimiter}]{cell})*+[\r\n]*")

@@ -17,7 +17,7 @@ from typing import Any
 from campaigns.sheets import headers
 from campaigns.sheets.formats import archives, opendocument
 from campaigns.sheets.options import SheetOptions
-from campaigns.sheets.table import Cell, Line, Table, check_size
+from campaigns.sheets.table import Cell, Line, Table, as_shown, check_size
 from retrieval.errors import InputError, listing
 
 Worksheets = dict[str, Callable[[], Iterator[Line]]]
@@ -108,6 +108,8 @@ def _shown(value: object, number_format: str | None) -> Cell:
         return f"{value * 100:.14e}%"
     if number_format and re.fullmatch("00+", number_format) and value == int(value):
         return str(int(value)).zfill(len(number_format))
+    if fixed := re.fullmatch(r"(0+)\.(0+)(_.)?", (number_format or "").partition(";")[0].strip()):
+        return as_shown(float(value), f"{value:0{len(fixed[1]) + 1 + len(fixed[2])}.{len(fixed[2])}f}")
     return float(value)
 
 
