@@ -150,6 +150,11 @@ def _load_sheets(actor: Actor, loaded: Loaded, manifest: Manifest, folder: Path)
                 loaded.notes.append(
                     f"{name}: not imported, as no values key names them: {', '.join(plan.unread_columns)}."
                 )
+            if record and plan.unread_keys:
+                loaded.notes.append(
+                    f"{name}: not read as a date or a depth: {', '.join(plan.unread_keys)}. "
+                    "If that is what it holds, name it under columns."
+                )
 
 
 def _check_footprints(loaded: Loaded) -> None:

@@ -9,6 +9,7 @@ from campaigns.access import Action, Actor
 from campaigns.models import Campaign, CampaignRecord, Measurement, Plot, Sample, Variable, Visit
 from campaigns.services.campaigns import settle_crs
 from campaigns.services.writing import changing, current, write
+from campaigns.sheets.numbers import refuse_missing_code
 from campaigns.signals import plots_changed
 from campaigns.variables import BUILT_IN
 from retrieval.errors import Conflict, InputError
@@ -64,12 +65,22 @@ def save_measurement(
         by = units.factor(values.pop("unit", "") or variable.unit, variable.unit)
         for name in ("value", "detection_limit"):
             if values.get(name) is not None:
+                refuse_missing_code(values[name], name)
                 values[name] = units.scaled(values[name], by)
         if measurement.pk is None and not values.get("replicate"):
             siblings = Measurement.with_trash.filter(sample=values["sample"], variable=variable)
             taken = set(siblings.values_list("replicate", flat=True))
             values["replicate"] = next(str(n) for n in range(1, len(taken) + 2) if str(n) not in taken)
+        if measurement.pk and outdates_review(current(measurement), values):
+            values.setdefault("review", Measurement.Review.UNREVIEWED)
         return _save(measurement, values, version)[0]
+
+
+def outdates_review(measurement: Measurement, values: Mapping[str, Any]) -> bool:
+    """A verdict is about one result, and does not pass on to the next."""
+    name = "detection_limit" if values.get("value", measurement.value) is None else "value"
+    is_changed = any(values[own] != getattr(measurement, own) for own in values.keys() & {"value", name})
+    return is_changed and measurement.review != Measurement.Review.UNREVIEWED
 
 
 def review_values(actor: Actor, campaign: Campaign, versions: Mapping[Measurement, int], verdict: str) -> None:

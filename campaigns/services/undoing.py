@@ -1,5 +1,6 @@
 """Undoing an import: what it added goes to the trash, and what it changed gets its earlier values back."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,10 +9,11 @@ from django.utils import timezone
 
 from campaigns.access import Action, Actor
 from campaigns.history import tracked_fields, versions_of
+from campaigns.merging import plain
 from campaigns.models import CampaignRecord, Import, Plot
 from campaigns.services import trash
 from campaigns.services.writing import changing, resave, unique_or_conflict
-from campaigns.sheets.changes import IN_ORDER_OF_WRITING
+from campaigns.sheets.changes import IN_ORDER_OF_WRITING, POSITION_FIELDS
 from campaigns.signals import plots_changed
 from retrieval.errors import Conflict, listing
 
@@ -64,19 +66,27 @@ def _later_work(record: Import, model: type[CampaignRecord]) -> Iterator[str]:
 def _revert(record: Import, model: type[CampaignRecord]) -> list[int]:
     updates = _versions(record, model, "update")
     made_by_import = dict(updates.values_list("pgh_obj", "pgh_id"))
-    earlier = {
-        version.pgh_obj_id: version
-        for version in versions_of(model).filter(pgh_obj__in=updates.values("pgh_obj"))
-        if version.pgh_id < made_by_import[version.pgh_obj_id]
-    }
-    records, names = list(model.objects.filter(pk__in=earlier)), {"version", "from_file"}
     fields = [field.attname for field in tracked_fields(model)]
+    earlier: dict[int, Any] = {}
+    imported: dict[tuple[int, str], list[Any]] = defaultdict(list)
+    for version in versions_of(model).filter(pgh_obj__in=updates.values("pgh_obj")):
+        if version.pgh_id < made_by_import[pk := version.pgh_obj_id]:
+            for name in fields if (version.pgh_context or {}).get("import_id") else ():
+                if pk not in earlier or getattr(version, name) != getattr(earlier[pk], name):
+                    imported[pk, name].append(getattr(version, name))
+            earlier[pk] = version
+    records, names = list(model.objects.filter(pk__in=earlier)), {"version", "from_file"}
     for own in records:
         own.version += 1
         for name in fields:
-            if getattr(own, name) != getattr(earlier[own.pk], name):
-                setattr(own, name, getattr(earlier[own.pk], name))
-                own.from_file.pop(name, None)
+            if getattr(own, name) != (restored := getattr(earlier[own.pk], name)):
+                setattr(own, name, restored)
                 names.add(name)
+                # A file may change what a file gave, but has to ask about what a person entered.
+                own.from_file.pop(name, None)
+                if restored in imported[own.pk, name]:
+                    own.from_file[name] = plain(restored)
+                if name in POSITION_FIELDS:
+                    own.from_file["placed_by"] = ""
     resave(model, records, names)
     return list(earlier)

@@ -11,6 +11,7 @@ from django.contrib.gis.geos import GEOSGeometry
 
 from campaigns import merging
 from campaigns.models import CampaignRecord, Measurement, Plot, Sample, Variable, Visit
+from campaigns.services.records import outdates_review
 from campaigns.services.writing import resave, validate
 from campaigns.sheets.table import Problems
 from retrieval.errors import InputError
@@ -18,6 +19,7 @@ from retrieval.errors import InputError
 IN_ORDER_OF_WRITING: tuple[type[CampaignRecord], ...] = (Variable, Plot, Visit, Sample, Measurement)
 # About 10 cm: two spellings of one position differ by their rounding.
 SAME_PLACE_DEGREES = 1e-6
+POSITION_FIELDS = {"geometry", "accuracy_m"}
 # Rows may each add a remark; on anything else they have to agree.
 REMARKS = {"notes", "conditions", "tide"}
 # A measurement with no value is not blank: it is below its detection limit.
@@ -97,6 +99,11 @@ class Changes:
                 continue
             if record.pk is None or (isinstance(record, Measurement) and news):
                 record.from_file["sheet"] = self.sheet
+            if record.pk and news.keys() & POSITION_FIELDS:
+                record.from_file["placed_by"] = self.sheet
+            if isinstance(record, Measurement) and "review" not in statement.said and outdates_review(record, news):
+                news["review"] = Measurement.Review.UNREVIEWED
+                record.from_file.pop("review", None)
             self.conflicts += [merging.describe_conflict(record, *conflict) for conflict in merge.conflicts.items()]
             for name, value in news.items():
                 if record.pk:

@@ -1,18 +1,19 @@
 """Works out everything that importing a table would do."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
-from campaigns.models import Campaign, Measurement, Plot, Sample
+from campaigns.models import Campaign, Measurement, Plot
 from campaigns.services.campaigns import settle_crs
 from campaigns.services.writing import validate
 from campaigns.sheets import placing
 from campaigns.sheets.changes import Changes, Claims
 from campaigns.sheets.columns import Columns, resolve
+from campaigns.sheets.headers import looks_like_missing_key
 from campaigns.sheets.options import SheetOptions
 from campaigns.sheets.plot_matching import PlotMatcher
+from campaigns.sheets.revisions import Pairs, with_corrected_keys
 from campaigns.sheets.rows import Row, parse_rows
-from campaigns.sheets.sample_matching import KEY_FIELDS, SampleMatcher
+from campaigns.sheets.sample_matching import SampleMatcher
 from campaigns.sheets.table import Problems, Table, text
 from campaigns.sheets.value_matching import match_values
 from retrieval.errors import InputError, listing
@@ -25,6 +26,7 @@ class Plan:
     changes: Changes
     crs: str
     unread_columns: list[str]
+    unread_keys: list[str]  # those of them that are named like a date or a depth
 
 
 def plan(campaign: Campaign, table: Table, name: str, options: SheetOptions, claims: Claims | None = None) -> Plan:
@@ -55,18 +57,16 @@ def plan(campaign: Campaign, table: Table, name: str, options: SheetOptions, cla
             plots.describe(plot_of[row.number], row)
         except InputError as error:
             problems.add(row.number, "", str(error))
-    match_values(campaign, changes, _with_corrected_keys(pairs, samples, changes), in_manifest)
+    unread = [at for at in range(len(table.header)) if at not in columns.used and any(map(text, table.column(at)))]
+    unread_keys = [at for at in unread if looks_like_missing_key(table.header[at], columns.roles)]
+    _refuse_false_replicates(table, unread_keys, pairs, problems)
+    match_values(campaign, changes, with_corrected_keys(pairs, samples, in_manifest), in_manifest)
     changes.settle()
     problems.raise_any()
     settle_crs(campaign, [plot.geometry for plot in changes.added[Plot]], save=False)
     if in_manifest:
         _note_what_left_the_file(campaign, changes)
-    unread = [
-        heading
-        for at, heading in enumerate(table.header)
-        if at not in columns.used and any(map(text, table.column(at)))
-    ]
-    return Plan(changes, crs, unread)
+    return Plan(changes, crs, [table.header[at] for at in unread], [table.header[at] for at in unread_keys])
 
 
 def _is_sample(row: Row, columns: Columns) -> bool:
@@ -85,39 +85,22 @@ def _define_variables(campaign: Campaign, columns: Columns, changes: Changes) ->
         changes.say(variable, 0, {})
 
 
-def _with_corrected_keys(
-    pairs: list[tuple[Row, Sample]], samples: SampleMatcher, changes: Changes
-) -> list[tuple[Row, Sample]]:
-    """A date, depth or label corrected in the file corrects its sample; it must not leave a twin behind.
-
-    That is so where this sheet is a revision of one read before, and one of a plot's samples has gone from it while
-    one with the same label or the same values has come.
-    """
-    if not any(sample.pk and sample.from_file.get("sheet") == changes.sheet for _, sample in pairs):
-        return pairs
-    new: dict[int, dict[int, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    fresh = {id(sample): sample for _, sample in pairs if sample.pk is None and sample.plot.pk}
-    for row, sample in pairs:
-        if id(sample) in fresh:
-            new[id(sample.plot)][id(sample)].append(row)
-    replaced = {}
-    for plot, arrivals in new.items():
-        own = [s for s in samples.samples[plot] if s.from_file.get("sheet") == changes.sheet and not s.deleted_at]
-        gone = [sample for sample in own if not changes.mentions(sample)]
-        for identity, rows in arrivals.items():
-            twins = [sample for sample in gone if _is_twin(sample, rows)]
-            if len(twins) == 1:
-                gone.remove(twins[0])
-                replaced[identity] = twins[0]
-                changes.transfer(fresh[identity], twins[0], KEY_FIELDS)
-    return [(row, replaced.get(id(sample), sample)) for row, sample in pairs]
-
-
-def _is_twin(sample: Sample, rows: list[Row]) -> bool:
-    values = {(reading.variable.pk, reading.fields["value"]) for row in rows for reading in row.readings}
-    stored = sample.measurements.filter(from_file__sheet=sample.from_file["sheet"])
-    same_values = values and values == {(m.variable_id, m.from_file.get("value")) for m in stored}
-    return bool(same_values or (sample.label and sample.label == rows[0].label))
+def _refuse_false_replicates(table: Table, positions: list[int], pairs: Pairs, problems: Problems) -> None:
+    """Layers or visits that only an unread column tells apart must not be averaged as one sample."""
+    cells = dict(table.rows)
+    for at in positions:
+        first: dict[tuple[int, int], int] = {}
+        for row, sample in pairs:
+            for reading in (own for own in row.readings if not own.replicate):
+                other = first.setdefault((id(sample), id(reading.variable)), row.number)
+                if text(cells[other][at]) != text(cells[row.number][at]):
+                    problems.add(
+                        row.number,
+                        table.header[at],
+                        f"it differs from row {other} in this column, which is not read, so the two would be averaged. "
+                        "Read it as the date or the depth (a range like 0-10, or a top and a bottom), "
+                        "or number the rows in a replicate column.",
+                    )
 
 
 def _note_what_left_the_file(campaign: Campaign, changes: Changes) -> None:

@@ -137,7 +137,7 @@ class SampleMatcher:
     def _date_of_new(self, plot: Plot, row: Row) -> datetime.date | None:
         """A row with no position fits no sample. It may add one, unless it looks like a slip for one that exists.
 
-        It does not, where its sheet also lists all the dates and layers that the plot has: that is a growing log.
+        It does not, where its sheet also lists all the visits and samples that the plot has: that is a growing log.
         """
         dates, listed = self.dates[id(plot)], self.in_sheet[id(plot)]
         day = plain(row.date)
@@ -145,14 +145,13 @@ class SampleMatcher:
             raise InputError(f"{plot.code} was visited on {listing(sorted(dates), 4)}. Add the date.")
         day = day or next(iter(dates), None)
         live = [sample for sample in self.samples[id(plot)] if not sample.deleted_at]
-        if day and day not in dates:
-            slips = [sample for sample in live if not sample.date] or dates - {key[0] for key in listed}
-            if slips:
-                known = listing(sorted(dates), 4) if dates else "an undated one"
-                raise InputError(f"{plot.code} has no visit on {day}, only {known}. Check the date. {_IF_NEW}")
-        for sample in live:
-            comparable = plain(sample.date) == day and (sample.depth_top_cm is None) == (row.layer == NO_LAYER)
-            if comparable and not any(_fits(said, key) for said in listed for key in _keys(sample)):
+        unlisted = [s for s in live if not any(_fits(said, key) for said in listed for key in _keys(s))]
+        is_log = not unlisted and all(sample.date for sample in live) and dates <= {key[0] for key in listed}
+        if day and day not in dates and not is_log:
+            known = listing(sorted(dates), 4) if dates else "an undated one"
+            raise InputError(f"{plot.code} has no visit on {day}, only {known}. Check the date. {_IF_NEW}")
+        for sample in unlisted:
+            if plain(sample.date) == day and (sample.depth_top_cm is None) == (row.layer == NO_LAYER):
                 raise InputError(
                     f"{plot.code} has no such sample, but has {_describe(sample)}. Check the row. {_IF_NEW}"
                 )

@@ -1,8 +1,9 @@
 """Pairs a sheet's values with the stored measurements."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
+from typing import Any
 
 from campaigns.models import Campaign, Measurement, Sample
 from campaigns.sheets.changes import Changes
@@ -11,6 +12,8 @@ from campaigns.sheets.rows import Reading, Row
 from retrieval.errors import listing
 
 Read = tuple[int, Reading]
+# A value, or the limit that it is below.
+Result = tuple[float | None, float | None]
 
 
 def match_values(
@@ -29,7 +32,7 @@ def match_values(
     for sample, reads in groups.values():
         variable = reads[0][1].variable
         existing = stored.get((sample.pk, variable.pk), [])
-        for (number, reading), found in zip(reads, _pair(reads, existing), strict=True):
+        for (number, reading), found in zip(reads, _pair(reads, existing, changes.sheet), strict=True):
             found.campaign, found.sample, found.variable = campaign, sample, variable
             found.deleted_at = found.deleted_at or sample.deleted_at
             changes.say(found, number, reading.fields)
@@ -45,7 +48,7 @@ def match_values(
         changes.notes.append(f"Outside the plausible range, so check the unit: {listing(implausible, 5)}.")
 
 
-def _pair(reads: list[Read], existing: list[Measurement]) -> list[Measurement]:
+def _pair(reads: list[Read], existing: list[Measurement], sheet: str) -> list[Measurement]:
     """Numbered replicates pair by number. Others pair by value first, so that sorting the sheet changes nothing."""
     by_replicate = {m.replicate: m for m in sorted(existing, key=lambda m: m.deleted_at is None)}
     paired = {
@@ -53,18 +56,43 @@ def _pair(reads: list[Read], existing: list[Measurement]) -> list[Measurement]:
         for index, (_, reading) in enumerate(reads)
         if reading.replicate
     }
+    numbers = (str(number) for number in count(1) if str(number) not in by_replicate)
+    for index, measurement in paired.items():
+        fields = reads[index][1].fields
+        if _is_rejected(measurement) and "review" not in fields and _result(fields) not in _results(measurement):
+            reruns = [m for m in existing if m.from_file.get("rerun_of") == measurement.replicate]
+            fitting = [m for m in reruns if _result(fields) in _results(m)] or [m for m in reruns if _is_kept(m)]
+            origin = {"rerun_of": measurement.replicate}
+            paired[index] = fitting[0] if fitting else Measurement(replicate=next(numbers), from_file=origin)
     named = {id(measurement) for measurement in paired.values()}
     free = {m.pk: m for m in existing if id(m) not in named}
-    for was_said in (True, False):
-        by_value: dict[float | None, list[Measurement]] = defaultdict(list)
+    for source in (0, 1):
+        by_result: dict[Result, list[Measurement]] = defaultdict(list)
         for measurement in reversed(free.values()):
-            by_value[measurement.from_file.get("value", measurement.value) if was_said else measurement.value].append(
-                measurement
-            )
+            by_result[_results(measurement)[source]].append(measurement)
         for index, (_, reading) in enumerate(reads):
-            if index not in paired and (equal := by_value[reading.fields["value"]]):
+            if index not in paired and (equal := by_result[_result(reading.fields)]):
                 paired[index] = free.pop(equal.pop().pk)
     # What is left of the file's values corrects what is left of the stored ones, or else is new.
-    spare = (m for m in free.values() if not m.deleted_at)
-    numbers = (str(number) for number in count(1) if str(number) not in by_replicate)
+    # The re-run of a rejected value replaces neither it nor another sheet's good replicate.
+    is_rerun = any(map(_is_rejected, free.values()))
+    spare = (m for m in free.values() if _is_kept(m) and (not is_rerun or m.from_file.get("sheet") == sheet))
     return [paired.get(i) or next(spare, None) or Measurement(replicate=next(numbers)) for i in range(len(reads))]
+
+
+def _is_rejected(measurement: Measurement) -> bool:
+    return measurement.review == Measurement.Review.REJECTED
+
+
+def _is_kept(measurement: Measurement) -> bool:
+    return not measurement.deleted_at and not _is_rejected(measurement)
+
+
+def _result(fields: Mapping[str, Any]) -> Result:
+    return fields["value"], fields["detection_limit"] if fields["value"] is None else None
+
+
+def _results(measurement: Measurement) -> tuple[Result, Result]:
+    """As a file last gave it, and as it is now."""
+    now = {"value": measurement.value, "detection_limit": measurement.detection_limit}
+    return _result(now | measurement.from_file), _result(now)

@@ -16,6 +16,7 @@ from django.views.decorators.http import require_POST
 from campaigns import access
 from campaigns.access import Action
 from campaigns.models import Import, Plot
+from campaigns.models.files import checksum
 from campaigns.services import imports
 from campaigns.services.undoing import undo_import
 from campaigns.sheets import formats
@@ -70,7 +71,9 @@ def new_import(page: Page) -> HttpResponse:
             raise InputError("Choose a file, or paste some cells.")
         with tempfile.NamedTemporaryFile() as pasted:
             Path(pasted.name).write_text(form.cleaned_data["pasted"], "utf-8-sig", newline="")
-            return imports.start_import(page.user, page.campaign, Path(pasted.name), "pasted.txt")
+            # A sheet is known by its name, and only the same cells are the same sheet.
+            name = f"pasted-{checksum(Path(pasted.name))[:8]}.txt"
+            return imports.start_import(page.user, page.campaign, Path(pasted.name), name)
 
     return page.form(UploadForm(**page.posted), save, title="Import a sheet", submit="Continue")
 
