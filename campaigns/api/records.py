@@ -7,12 +7,14 @@ from django.db.models import QuerySet
 from django_filters import rest_framework as filters
 from rest_framework import serializers
 
-from campaigns import access
+from campaigns import access, geometry
 from campaigns.access import Actor
 from campaigns.api.fields import GeometryField, RecordSerializer
 from campaigns.api.viewsets import RecordViewSet
 from campaigns.models import Measurement, Plot, Sample, Variable, Visit
 from campaigns.services import records
+from campaigns.sheets import placing
+from retrieval import crs
 from retrieval.errors import InputError
 
 
@@ -24,14 +26,31 @@ class VariableKey(serializers.SlugRelatedField):
 
 class PlotSerializer(RecordSerializer):
     geometry = GeometryField()
+    check_position = serializers.BooleanField(
+        required=False, write_only=True, help_text="False takes a position that looks swapped or far from the site."
+    )
 
     class Meta:
         model = Plot
-        fields = ["id", "code", "geometry", "shape", "size_m", "accuracy_m", "stratum", "group", "notes", "version"]
+        fields = [
+            *("id", "code", "geometry", "check_position", "shape", "size_m"),
+            *("accuracy_m", "stratum", "group", "notes", "version"),
+        ]
+
+
+def _save_plot(actor: Actor, plot: Plot, values: Mapping[str, Any], version: int | None) -> Plot:
+    fields = dict(values)
+    if fields.pop("check_position", True) and fields.get("geometry", plot.geometry) != plot.geometry:
+        try:
+            shape = geometry.to_shapely(fields["geometry"])
+            placing.place_one(shape, crs.LONLAT, plot.campaign, True, "set check_position to false")
+        except InputError as error:
+            raise InputError(str(error), field="geometry") from None
+    return records.save_plot(actor, plot, fields, version)
 
 
 class Plots(RecordViewSet):
-    model, serializer_class, save = Plot, PlotSerializer, records.save_plot
+    model, serializer_class, save = Plot, PlotSerializer, _save_plot
     filterset_fields = ["code", "stratum", "group"]
 
 

@@ -71,14 +71,16 @@ def _wrapped(lonlat: np.ndarray) -> np.ndarray:
     )
 
 
-def place_one(shape: shapely.Geometry, source: str, campaign: Campaign, check: bool) -> GEOSGeometry:
+def place_one(
+    shape: shapely.Geometry, source: str, campaign: Campaign, check: bool, opt_out: str = "say so under More"
+) -> GEOSGeometry:
     """A position typed into a form gets the same checks as a sheet's."""
     row, problems = Row(1, geometry=shape), Problems()
     try:
         place([row], source, campaign, check, problems)
         problems.raise_any()
     except InputError as error:
-        in_form = str(error).removeprefix("row 1: ").replace(_IF_RIGHT, "If it is right, say so under More.")
+        in_form = str(error).removeprefix("row 1: ").replace(_IF_RIGHT, f"If it is right, {opt_out}.")
         raise InputError(in_form.replace("the sheet's crs", "the CRS under More")) from None
     return geometry.to_geos(row.geometry)
 
