@@ -1,15 +1,21 @@
 """Importing: the same records from a sheet however it was saved, or a message with the cause."""
 
+import datetime
+import io
+
+import openpyxl
 import pytest
 import shapely
 
 from campaigns.access import OPERATOR
 from campaigns.geometry import as_area
 from campaigns.models import Measurement
+from campaigns.services import records
 from campaigns.services.campaigns import update_campaign
+from campaigns.services.undoing import undo_import
 from campaigns.sheets import table as limits
 from retrieval.errors import Conflict, InputError
-from tests.helpers import NORTH, WEST, add_sheet, column, plots_csv, table
+from tests.helpers import CRS, NORTH, WEST, add_sheet, column, load, plots_csv, table
 
 CLEAN = (
     "plot,lon,lat,date,stratum,soc (%)\n"
@@ -27,6 +33,8 @@ AS_SAVED = {
     "other dates": CLEAN.replace("2024-06-13", "13/06/2024").replace("2024-06-02", "2 June 2024"),
     "a line of units": CLEAN.replace(" (%)\n", "\n,,,,,%\n"),
     "units in the cells": CLEAN.replace("1.25\n", "12.5 g/kg\n").replace("0.5\n", "0.5%\n"),
+    "a title with captions": "Site:,Delta,Date:,2024-07-01,Plot:,all,Lat:,36,Lon:,117,Notes:,dry,Group:,B\n" + CLEAN,
+    "a space after a quote": CLEAN.replace("A1,", '"A1" ,'),
     "a repeated header": CLEAN.replace("A2", "plot,lon,lat,date,stratum,soc (%)\nA2"),
 }
 FIELD = "plot,x,y,date,depth,sample\n" + "".join(
@@ -93,6 +101,10 @@ def test_errors_are_listed_together_by_row_and_column(campaign):
         ("c=1.2", {"values": {"soc": {"column": "c", "unit": "kg/m2"}}}, "cannot be converted"),
         ("lai=1,5", {}, "it has 5 cells"),
         ('notes="never closed', {}, "quotation mark"),
+        ('notes,lai="never closed,"2"', {}, "quotation mark"),
+        ('notes="never closed\n2,1,1,"dry"', {}, "quotation mark"),
+        ("depth (Zoll)=0-6", {}, "not a known unit of length"),
+        ("depth (m)=0-1", {"units": {"depth": "cm"}}, "Make the two agree"),
         ("soc (%)=n.d.", {}, "gives no detection limit"),
         ("top,bottom=30,10", {}, "must be below the top"),
         ("date,DATE=2024-06-01,2024-06-02", {"columns": {"date": "Date"}}, "2 columns are headed"),
@@ -108,9 +120,22 @@ def test_a_value_below_the_detection_limit_is_kept_as_such_and_modelled_as_half(
     assert column(campaign, "soc") == [0.25]
 
 
-def test_depths_follow_the_unit_in_their_heading(campaign):
-    add_sheet(campaign, plots_csv((0, 0), extra="top (m),bottom (m)=0.1,0.3"))
-    assert (column(campaign, "depth_top_cm"), column(campaign, "depth_bottom_cm")) == ([10], [30])
+@pytest.mark.parametrize(
+    ("extra", "layer"),
+    [
+        ("top (m),bottom (m)=0.1,0.3", (10, 30)),
+        ("top_m,bottom_m=0.1,0.3", (10, 30)),
+        ("Depth (metres)=0.1-0.3", (10, 30)),
+        ("Depth (inches)=0-6", (0, 15.24)),
+        ("Depth in mm=0-50", (0, 5)),
+        ("Soil depth (cm)=10-30", (10, 30)),
+        ("From (cm),To (cm)=10,30", (10, 30)),
+        ("From,To,lai=10,30,1", (None, None)),
+    ],
+)
+def test_depths_follow_the_unit_in_their_heading(campaign, extra, layer):
+    add_sheet(campaign, plots_csv((0, 0), extra=extra))
+    assert [(row["depth_top_cm"], row["depth_bottom_cm"]) for row in table(campaign)] == [layer]
 
 
 def test_replicates_in_columns_or_rows_are_averaged_and_sorting_changes_nothing(campaign):
@@ -219,3 +244,201 @@ def test_limits_refuse_before_any_row_is_parsed(campaign):
     assert "more than 200,000 rows" in refusal(campaign, "plot,x\n" + "a,?\n" * 300_000)
     assert "more than 2,000 columns" in refusal(campaign, "plot," * 3000 + "x")
     assert "the limit is 100 MB" in refusal(campaign, bytes(limits.MAX_BYTES + 1))
+
+
+HERE, THERE = f"{WEST},{NORTH}", f"{WEST + 100},{NORTH}"
+MANIFEST = f'crs = "{CRS}"\n[[sheets]]\nfile = "a.csv"\n'
+
+
+def workbook(*rows, **formats):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cell, number_format in formats.items():
+        book.active[cell].number_format = number_format
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def review(value, verdict):
+    records.save_measurement(OPERATOR, Measurement.objects.get(value=value), {"review": verdict})
+
+
+def reviews():
+    return list(Measurement.objects.values_list("value", "review"))
+
+
+def paste(client, cells, **choices):
+    url = client.post("/campaigns/marsh/imports/new/", {"pasted": cells}).url
+    page = client.get(url).context
+    choices = {**page["form"].data, "header": page["header"], **choices}
+    client.post(url, {**choices, "commit": client.post(url, choices).context["plan"].changes.digest})
+
+
+def test_what_grows_above_ground_does_not_add_up_over_layers(campaign):
+    layers = "".join(f"A,{HERE},{layer},500,\n" for layer in ("0-10", "10-20", "20-30"))
+    add_sheet(campaign, f"plot,x,y,depth,biomass (g/m2),lai\n{layers}B,{THERE},,,3\nC,{THERE},0-10,,2")
+    assert (column(campaign, "biomass", "0-30")[0], column(campaign, "lai", "0-30")[1:]) == (500, [3, 2])
+
+
+@pytest.mark.parametrize("lab", ["plot,lai\n1,{}", "plot,replicate,lai\n1,1,{}"])
+def test_the_rerun_of_a_rejected_value_is_a_new_replicate(campaign, lab):
+    add_sheet(campaign, plots_csv((0, 0), extra="LAI1,LAI2=9,2"))
+    review(9, "rejected")
+    assert add_sheet(campaign, lab.format(9), name="lab.csv").record is None
+    add_sheet(campaign, lab.format(3), name="lab.csv")
+    assert add_sheet(campaign, lab.format(3), name="lab.csv").record is None
+    add_sheet(campaign, lab.format(4), name="lab.csv")
+    assert reviews() == [(9, "rejected"), (2, "unreviewed"), (4, "unreviewed")]
+
+
+def test_a_changed_value_is_unreviewed_again(campaign):
+    add_sheet(campaign, plots_csv((0, 0), extra="lai,lai review=3,accepted"))
+    add_sheet(campaign, "plot,lai\n1,35")
+    assert reviews() == [(35, "unreviewed")]
+    sheet = "plot,lai,lai review\n1,4,accepted"
+    add_sheet(campaign, sheet)
+    assert reviews() == [(4, "accepted")]
+    records.save_measurement(OPERATOR, Measurement.objects.get(), {"value": 5})
+    assert add_sheet(campaign, sheet).record is None
+    assert reviews() == [(5, "unreviewed")]
+
+
+def test_a_former_code_is_free_for_another_sheets_plot(campaign):
+    first, second = f"plot,x,y,lai\nP1,{HERE},1", f"plot,x,y,lai\nP1,{THERE},4"
+    add_sheet(campaign, first)
+    records.save_plot(OPERATOR, campaign.plots.get(), {"code": "P7"})
+    assert "now called 'P7'" in refusal(campaign, "plot,lai\nP1,9", name="lab.csv")
+    add_sheet(campaign, second, name="day2.csv")
+    assert add_sheet(campaign, first).record is add_sheet(campaign, second, name="day2.csv").record is None
+    assert {row["plot"]: row["lai"] for row in table(campaign)} == {"P7": 1, "P1": 4}
+
+
+def test_a_manifest_still_loads_after_a_plot_is_renamed(db, tmp_path):
+    both = MANIFEST + '[[sheets]]\nfile = "b.csv"'
+    campaign = load(tmp_path, both, a=f"plot,x,y\nP1,{HERE}", b="plot,stratum\nP1,Reed").campaign
+    records.save_plot(OPERATOR, campaign.plots.get(), {"code": "P7"})
+    assert load(tmp_path).changes == []
+
+
+def test_an_invented_number_does_not_capture_a_plot_elsewhere(campaign):
+    add_sheet(campaign, f"x,y,lai\n{HERE},1")
+    assert "gave the number 1" in refusal(campaign, f"plot,x,y,lai\n1,{THERE},4", name="b.csv")
+    assert add_sheet(campaign, f"plot,x,y,lai\n1,{HERE},1", name="b.csv").record is None
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_the_more_accurate_position_wins_and_stays(db, tmp_path, order):
+    sheets = dict(
+        zip(order, ["plot,lon,lat,accuracy\nA,117.1,36,5", "plot,lon,lat,accuracy\nA,117.10004,36,0.02"], strict=True)
+    )
+    campaign = load(tmp_path, MANIFEST + '[[sheets]]\nfile = "b.csv"', **sheets).campaign
+    assert load(tmp_path).changes == []
+    assert add_sheet(campaign, sheets[order[0]], name=f"{order[0]}.csv").record is None
+    assert [(plot.geometry.x, plot.accuracy_m) for plot in campaign.plots.all()] == [(117.10004, 0.02)]
+
+
+def test_each_paste_is_a_sheet_of_its_own(campaign, member):
+    client = member("field")
+    paste(client, f"plot,x,y,sample,notes\nA,{HERE},S1,roots")
+    paste(client, "sample,notes\nS1,rerun")
+    assert campaign.samples.get().notes == "roots; rerun"
+
+
+def test_a_unit_typed_beside_a_depth_is_used(campaign, member):
+    paste(member("field"), f"plot,x,y,top,bottom\nA,{HERE},0.1,0.3", unit_3="m", unit_4="metres")
+    assert campaign.samples.get().layer == "10–30 cm"
+
+
+@pytest.mark.parametrize("value", ["1", ""])
+def test_correcting_every_date_in_a_manifests_sheet_leaves_no_twins(db, tmp_path, value):
+    sheet = "plot,x,y,date,tide,depth,bd (g/cm3)\n"
+    sheet += "".join(f"A,{HERE},2023-06-01,low,{layer},{value}\n" for layer in ("0-10", "10-20"))
+    load(tmp_path, MANIFEST, a=sheet)
+    campaign = load(tmp_path, a=sheet.replace("2023", "2024")).campaign
+    assert column(campaign, "date") == [datetime.date(2024, 6, 1)] * 2
+    assert load(tmp_path).changes == []
+
+
+def test_next_months_data_under_the_same_name_replaces_nothing(db, tmp_path):
+    load(tmp_path, MANIFEST, a=f"plot,x,y,date,sample,lai\nA,{HERE},2024-06-01,S1,1")
+    campaign = load(tmp_path, a=f"plot,x,y,date,sample,lai\nA,{HERE},2024-07-01,S1,2").campaign
+    assert column(campaign, "lai") == [1, 2]
+
+
+def test_only_a_log_of_all_a_plots_samples_may_add_a_date(campaign):
+    add_sheet(campaign, f"plot,x,y,date,depth\nA,{HERE},2024-06-01,0-10\nA,{HERE},2024-06-01,10-20")
+    lab = "plot,date,depth,soc (g/kg)\nA,2024-06-01,0-10,20\nA,2024-06-02,10-20,10\n"
+    assert "no visit on 2024-06-02" in refusal(campaign, lab, name="lab.csv")
+    add_sheet(campaign, lab + "A,2024-06-01,10-20,15", name="lab.csv")
+    assert column(campaign, "soc") == [20, 15, 10]
+
+
+def test_dates_that_a_spreadsheet_half_converted_are_refused(campaign):
+    rows = [
+        ["plot", "x", "y", "date"],
+        ["A", WEST, NORTH, datetime.date(2024, 12, 6)],
+        ["B", WEST, NORTH, "13/06/2024"],
+    ]
+    assert "swapped their day and month" in refusal(campaign, workbook(*rows), name="a.xlsx")
+    add_sheet(campaign, workbook(*rows, ["C", WEST, NORTH, datetime.date(2024, 6, 14)]), name="a.xlsx")
+
+
+def test_a_number_is_a_code_as_it_shows_and_a_value_as_it_is(campaign):
+    rows = ["plot", "x", "y", "lai"], [1.1, WEST, NORTH, 1.1], [1.1, WEST + 9, NORTH, 2.345]
+    add_sheet(campaign, workbook(*rows, A3="0.00", D2="0.00", D3="0.00"), name="a.xlsx")
+    assert {row["plot"]: row["lai"] for row in table(campaign)} == {"1.1": 1.1, "1.10": 2.345}
+
+
+def test_na_says_nothing_in_a_column_of_text(campaign):
+    add_sheet(campaign, plots_csv((0, 0), extra="stratum,lai=Suaeda,1"))
+    sheet = plots_csv((0, 0), extra="stratum,group,sample,replicate,notes,lai,lai method=NA,-,NA,NA,n/a,1,NA")
+    assert add_sheet(campaign, sheet, name="b.csv").record is None
+
+
+@pytest.mark.parametrize(("heading", "cells"), [("Depth (cm)", (10, 30)), ("Day of visit", (152, 190))])
+def test_rows_that_an_unread_depth_or_date_tells_apart_are_no_replicates(campaign, heading, cells):
+    sheet = f"plot,x,y,{heading},soc (g/kg)\nA,{HERE},{cells[0]},30\nA,{HERE},{cells[1]},6"
+    assert "would be averaged" in refusal(campaign, sheet)
+
+
+def test_load_mentions_an_unread_date_whatever_the_values(db, tmp_path):
+    sheet = plots_csv((0, 0), extra="Field day,lai=2024-05-01,1")
+    assert "Field day" in load(tmp_path, MANIFEST + 'values.lai = { column = "lai" }', a=sheet).notes[0]
+
+
+def test_a_limit_is_in_the_unit_of_its_own_heading(campaign):
+    add_sheet(campaign, plots_csv((0, 0), extra="soc (%),soc limit (g/kg)=n.d.,0.5"))
+    assert Measurement.objects.get().detection_limit == 0.5
+
+
+def test_a_cell_may_start_with_a_quotation(campaign):
+    add_sheet(campaign, f'plot\tx\ty\tnotes\tlai\nA\t{WEST}\t{NORTH}\t"Big" reed\t1')
+    assert (campaign.samples.get().notes, column(campaign, "lai")) == ("Big reed", [1])
+
+
+def test_after_an_undo_a_file_may_change_what_a_file_gave_but_not_what_a_person_did(campaign, member):
+    add_sheet(campaign, plots_csv((0, 0), extra="lai=1"))
+    for _ in range(3):
+        undo_import(OPERATOR, add_sheet(campaign, "plot,lai\n1,2", name="b.csv").record)
+    records.save_measurement(OPERATOR, Measurement.objects.get(), {"value": 1.5})
+    paste(member("field"), "plot,lai\n1,3")
+    undo_import(OPERATOR, campaign.imports.first())
+    with pytest.raises(Conflict):
+        add_sheet(campaign, "plot,lai\n1,3")
+
+
+def test_the_api_makes_the_checks_that_a_sheet_gets(campaign, member):
+    campaign = update_campaign(OPERATOR, campaign, {"crs": "EPSG:32637"}, None)
+    add_sheet(campaign, "plot,lon,lat\nA,39,37")
+    client, plot = member("field"), campaign.plots.get().pk
+
+    def post(path, **body):
+        return client.post(f"/api/campaigns/marsh/{path}/", body, content_type="application/json")
+
+    swapped = {"type": "Point", "coordinates": [37, 39]}
+    assert "look swapped" in post("plots", code="B", geometry=swapped).text
+    assert post("plots", code="B", geometry=swapped, check_position=False).status_code == 201
+    for wrong in ({"values": {"lai": [-9999]}}, {"date": "0024-06-01"}, {"label": "NA"}):
+        assert post("samples", plot=plot, **wrong).status_code == 400
+    assert post("visits", plot=plot, date="0024-06-01").status_code == 400
