@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pghistory
 from django.contrib.gis.geos import GEOSGeometry
+from django.db import connection
 
 from campaigns import geometry
 from campaigns.access import Action, Actor, require
@@ -90,7 +91,18 @@ def read_area(path: Path, name: str, default_crs: str = "") -> GEOSGeometry:
         raise error.within(name) from None
 
 
+def prepare_bulk_write() -> None:
+    """Keeps the time of this transaction's writes in step with their number.
+
+    While this setting is undefined, the history trigger raises and catches an error for each row, and at each such
+    error PostgreSQL walks through all the foreign-key checks that it has deferred so far.
+    """
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT set_config('pgtrigger.ignore', '{}', true)")
+
+
 def _write(campaign: Campaign, changes: Changes, record: Import | None, options: SheetOptions) -> None:
+    prepare_bulk_write()
     with pghistory.context(import_id=record.pk if record else None), unique_or_conflict():
         changes.write()
     pghistory.context(import_id=None)  # A context keeps what is added to it until its outermost block ends.

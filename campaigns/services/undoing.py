@@ -12,6 +12,7 @@ from campaigns.history import tracked_fields, versions_of
 from campaigns.merging import plain
 from campaigns.models import CampaignRecord, Import, Plot
 from campaigns.services import trash
+from campaigns.services.imports import prepare_bulk_write
 from campaigns.services.writing import changing, resave, unique_or_conflict
 from campaigns.sheets.changes import IN_ORDER_OF_WRITING, POSITION_FIELDS
 from campaigns.signals import plots_changed
@@ -28,6 +29,7 @@ def undo_import(actor: Actor, record: Import) -> None:
             raise Conflict(
                 f"Undoing this import would lose later work: {listing(later, 5)}. Undo or delete that first."
             )
+        prepare_bulk_write()
         moved = _revert(record, Plot)
         stamp = timezone.now()
         for model in IN_ORDER_OF_WRITING:
