@@ -73,6 +73,20 @@ def test_a_chinese_sheet(campaign):
     ]
 
 
+@pytest.mark.parametrize(
+    ("word", "encoding", "noted"),
+    [
+        *((word, "utf-8", "") for word in ("Öd", "Süd", "µS", "5 m²", "П-2", "芦苇")),
+        *((word, "cp1252", "1252") for word in ("Röhricht", "µS/cm", "20°C")),
+        *((word, "gbk", "18030") for word in ("碱蓬", "互花米草")),
+    ],
+)
+def test_a_few_letters_tell_the_encoding_and_a_guess_is_noted(campaign, word, encoding, noted):
+    plan = add_sheet(campaign, plots_csv((0, 0), extra=f"stratum={word}").encode(encoding))
+    assert column(campaign, "stratum") == [word]
+    assert [noted in note for note in plan.changes.notes] == [True] * bool(noted)
+
+
 def test_plot_codes_stay_text(campaign):
     codes = ["007", "7", "1.10", "1.1", "1E2", "NA", "1-2"]
     add_sheet(campaign, "plot,x,y\n" + "".join(f"{code},{WEST + n},{NORTH}\n" for n, code in enumerate(codes)))

@@ -16,12 +16,15 @@ from retrieval.errors import InputError
 
 def read(path: Path, options: SheetOptions) -> Table:
     try:
-        document = json.loads(decode(path.read_bytes(), options.encoding))
+        content, notes = decode(path.read_bytes(), options.encoding)
+        document = json.loads(content)
         features = document["features"] if document["type"] == "FeatureCollection" else [document]
         check_size(len(features), 1)
         # Before RFC 7946 a file could name its CRS, and QGIS still does.
         named = ((document.get("crs") or {}).get("properties") or {}).get("name")
-        return table_of([_feature(feature) for feature in features], str(named or LONLAT))
+        table = table_of([_feature(feature) for feature in features], str(named or LONLAT))
+        table.notes += notes
+        return table
     except json.JSONDecodeError as error:
         raise InputError(f"line {error.lineno}: this is not valid JSON ({error.msg}).") from None
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError, shapely.errors.ShapelyError):

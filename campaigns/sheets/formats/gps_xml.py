@@ -40,7 +40,7 @@ def read_kmz(path: Path, options: SheetOptions) -> Table:
 
 def _parse(content: bytes, options: SheetOptions) -> Element:
     try:
-        return fromstring(decode(content, options.encoding).lstrip())
+        return fromstring(decode(content, options.encoding)[0].lstrip())
     except (ParseError, ValueError) as error:
         raise InputError(f"This is not plain, well-formed XML: {error}.") from None
 

@@ -7,33 +7,41 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from campaigns.sheets import headers
 from campaigns.sheets.formats import licor
 from campaigns.sheets.options import SheetOptions
-from campaigns.sheets.table import Line, Table
+from campaigns.sheets.table import MAX_BYTES, Line, Table
 from campaigns.spreadsheet import unescape
 from retrieval.errors import InputError
 
 DELIMITERS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
+_NOT_TEXT = "This is not text in a known encoding, nor a supported format. Save it as CSV UTF-8, or give its encoding."
 
 
-def decode(data: bytes, encoding: str) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1).best()
-    if match is None or "\0" in str(match):
-        raise InputError(
-            "This is not text in a known encoding, nor a supported format. Save it as CSV UTF-8, or give its encoding.",
-            field="encoding",
-        )
-    return str(match).removeprefix("\ufeff")
+def decode(data: bytes, encoding: str) -> tuple[str, list[str]]:
+    """The text, and a note for the preview where its encoding is a guess."""
+    taken = encoding or chardet.detect(data, max_bytes=MAX_BYTES, include_encodings=ENCODINGS)["encoding"]
+    try:
+        content = data.decode(taken or "").removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        raise InputError(_NOT_TEXT, field="encoding") from None
+    if "\0" in content:
+        raise InputError(_NOT_TEXT, field="encoding")
+    is_sure = encoding or content.isascii() or str(taken).lower().startswith("utf")
+    return content, [] if is_sure else [f"The text is read as {taken}. If letters look wrong, give its encoding."]
 
 
 def read(path: Path, options: SheetOptions) -> Table:
-    content = decode(path.read_bytes(), options.encoding)
-    if licor.is_record_file(content):
-        return licor.read(content)
+    content, notes = decode(path.read_bytes(), options.encoding)
+    table = licor.read(content) if licor.is_record_file(content) else _delimited(content, options)
+    table.notes += notes
+    return table
+
+
+def _delimited(content: str, options: SheetOptions) -> Table:
     expected = options.named_columns
     delimiter = max(DELIMITERS, key=lambda mark: headers.best_score(_head(content, mark), expected))
     table = headers.tabulate(_lines(content, delimiter), expected)
