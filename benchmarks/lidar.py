@@ -23,13 +23,14 @@ suppressMessages(library(lidR)); set_lidr_threads(0); options(lidR.progress = FA
 twelve <- function(z, kind, order) {
   canopy <- kind != 2L & kind != 9L & z >= 0.05; h <- z[canopy]; if (length(h) == 0) h <- 0
   q <- quantile(h, c(.01, .1, .25, .5, .75, .99), names = FALSE); m <- mean(h); low <- min(h)
-  list(a = low, b = m, c = q[1], d = q[2], e = q[3], f = q[4], g = q[5], h = q[6], i = sd(h) / m,
-       j = (m - low) / (max(h) - low), k = sum(canopy & order == 1L) / sum(order == 1L), l = mean(kind == 2L))
+  list(H_min = low, H_mean = m, H_p01 = q[1], H_p10 = q[2], H_p25 = q[3], H_p50 = q[4], H_p75 = q[5], H_p99 = q[6],
+       H_cv = sd(h) / m, R_cr = (m - low) / (max(h) - low),
+       F_cover = sum(canopy & order == 1L) / sum(order == 1L), F_gap = mean(kind == 2L))
 }
 start <- Sys.time()
 cloud <- normalize_height(readLAS(commandArgs(TRUE)[1], select = "xyzrnc"), tin())
 grid <- pixel_metrics(cloud, ~twelve(Z, Classification, ReturnNumber), 0.5)
-cat("\\n", as.numeric(Sys.time() - start, units = "secs"), mean(terra::values(grid$b), na.rm = TRUE))
+cat("\\n", as.numeric(Sys.time() - start, units = "secs"), mean(terra::values(grid$H_mean), na.rm = TRUE))
 """
 
 
@@ -42,7 +43,10 @@ def write_cloud(path, width_m, height_m):
     with laspy.open(path, "w", header=header) as writer:
         for count in np.diff([*range(0, total, 1_000_000), total]):
             points = laspy.ScaleAwarePointRecord.zeros(count, header=header)
-            x, y, is_ground = rng.uniform(0, width_m, count), rng.uniform(0, height_m, count), rng.random(count) < 0.3
+            x, y, is_ground = (
+                *rng.uniform(0.001, (width_m - 0.001, height_m - 0.001), (count, 2)).T,
+                rng.random(count) < 0.3,
+            )
             plants = np.where(is_ground, 0, rng.uniform(0.1, 1, count) * (1.5 + np.sin(x / 7)))
             points.x, points.y = x + WEST, y + SOUTH
             points.z = 20 + 2 * np.sin(x / 17) * np.cos(y / 13) + 0.03 * y + plants + rng.normal(0, 0.02, count)
@@ -86,7 +90,7 @@ def main(folder):
         _, _, memory_mb, output = measured(sys.executable, "-m", "benchmarks.lidar", path, width_m, height_m)
         seconds[width_m], mean = json.loads(output)
         print(
-            f"{width_m * height_m * DENSITY:,} points: {seconds[width_m]:.1f} s, {memory_mb:.0f} MB, mean H_mean {mean:.4f}",
+            f"{width_m * height_m * DENSITY:,} points: {seconds[width_m]:.1f} s, {memory_mb:.0f} MB, H_mean {mean:.4f}",
             flush=True,
         )
         if width_m == 100:

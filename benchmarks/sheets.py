@@ -20,7 +20,9 @@ def bare_insert(campaign, values):
     from django.contrib.gis.geos import Point
 
     from campaigns.models import Measurement, Plot, Sample
+    from campaigns.services.imports import prepare_bulk_write
 
+    prepare_bulk_write()
     plots = [Plot(campaign=campaign, code=code, geometry=Point(lon, lat)) for code, lon, lat, *_ in values]
     samples = [
         Sample(campaign=campaign, plot=plot, date="2024-06-01") for plot in Plot.objects.bulk_create(plots, 2000)
@@ -38,6 +40,7 @@ def bare_insert(campaign, values):
 
 def main(folder):
     from django.db import connection
+    from django.db.transaction import atomic
     from django.test import Client
     from django.test.utils import CaptureQueriesContext
 
@@ -60,7 +63,7 @@ def main(folder):
             with CaptureQueriesContext(connection) as queries:
                 took, reply = timed(client.get, page.format(campaign.slug), HTTP_ACCEPT_ENCODING="gzip")
             print(f"  {page.format('SLUG')}: {took:.2f} s, {len(queries)} queries, {len(reply.content) / 1e6:.2f} MB")
-        print(f"  the import took {seconds / timed(bare_insert, other, values)[0]:.1f} × a bare insert")
+        print(f"  the import took {seconds / timed(atomic(bare_insert), other, values)[0]:.1f} × a bare insert")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from django.urls import reverse
 
 from campaigns.models import Campaign, Measurement, Variable
 from campaigns.observations import MODELLED_VALUE, Depth, Observation, Observations, observe
+from campaigns.variables import BUILT_IN
 from retrieval import crs
 from retrieval.errors import listing
 from retrieval.learning.groups import link_groups
@@ -61,9 +62,12 @@ def statistics(campaign: Campaign, depth: Depth | None) -> list[tuple[Variable, 
     tables = []
     for variable in observations.variables:
         strata: dict[str, list[float]] = defaultdict(list)
-        for row in observations.rows:
-            if variable.key in row.values:
-                strata[row.stratum].append(row.values[variable.key])
+        # Leaf area that is repeated on each soil layer's row is still one observation.
+        is_above_ground = variable.key in BUILT_IN and not BUILT_IN[variable.key].in_soil
+        measured = [row for row in observations.rows if variable.key in row.values]
+        visits = {(row.plot_id, row.date, row.values[variable.key]): row for row in measured}
+        for row in visits.values() if is_above_ground else measured:
+            strata[row.stratum].append(row.values[variable.key])
         if strata:
             parts = [_describe(name or "No stratum", strata[name]) for name in sorted(strata)] if any(strata) else []
             tables.append((variable, [*parts, _describe("All", [value for own in strata.values() for value in own])]))

@@ -1,4 +1,5 @@
 from functools import cached_property
+from pathlib import Path
 
 from django.contrib.gis.db import models
 from django.urls import reverse
@@ -14,6 +15,9 @@ class Map(models.Model):
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="maps")
     run = models.ForeignKey(ModelRun, models.CASCADE, related_name="maps")
+    # A map of change is one map minus another.
+    later = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
+    earlier = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
     stored_settings = models.JSONField()
     stored_plan = models.JSONField()
     extent = models.GeometryField()
@@ -40,7 +44,13 @@ class Map(models.Model):
         return MapPlan.model_validate(self.stored_plan)
 
     @property
+    def paths(self) -> dict[str, Path]:
+        return {layer.name: layer.file.path for layer in self.layers.select_related("file")}
+
+    @property
     def title(self) -> str:
+        if self.earlier_id:
+            return f"Change in {self.run.subject.lower()}, map {self.later_id} minus map {self.earlier_id}"
         return self.run.subject + (f", {self.stored_plan['date']}" if self.stored_plan["date"] else "")
 
 
@@ -72,3 +82,27 @@ class MapBlock(models.Model):
 
     def __str__(self) -> str:
         return f"Block {self.col}, {self.row}"
+
+
+class Zone(models.Model):
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="zones")
+    name = models.CharField(max_length=100)
+    geometry = models.GeometryField()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ZoneResult(models.Model):
+    map = models.ForeignKey(Map, models.CASCADE, related_name="zone_results")
+    zone = models.ForeignKey(Zone, models.CASCADE, related_name="+")
+    statistics = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["map", "zone"], name="one_result_a_zone")]
+
+    def __str__(self) -> str:
+        return f"{self.zone} on {self.map}"

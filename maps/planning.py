@@ -5,15 +5,17 @@ import datetime
 import numpy as np
 import shapely
 
-from campaigns.geometry import to_shapely
 from maps.plan import MapPlan, MapSettings, PlannedFlight
+from maps.statistics import sample_rows
+from modeling import ground
 from modeling.models import ModelRun
+from modeling.splitting import class_breaks, groups_of
 from modeling.staleness import corrected_flights
-from retrieval import crs, linking
+from retrieval import linking
 from retrieval.errors import Conflict, InputError, listing
 from retrieval.features import Features
 from retrieval.mapping import extent
-from retrieval.mapping.cells import WATER_INDEX
+from retrieval.mapping.cells import Mask
 from sensors.models import Flight
 from sensors.table import flights_by_source
 
@@ -29,23 +31,24 @@ def plan_map(run: ModelRun, settings: MapSettings) -> MapPlan:
         )
     table = run.table
     day = settings.date or _median_date([sample.date for sample in table.samples if sample.date])
+    kind = settings.mask or run.settings.steps.mask
+    mask = Mask(kind != "none", settings.min_ndvi if kind == "vegetation" else None)
+    # An optical source masks even where the selector took none of its features.
+    masking = [name for name in table.cover if name.partition(".")[2] in mask.indices]
     sources = {
-        source: _flights(run, source, day) for source in dict.fromkeys(f.partition(".")[0] for f in run.features)
+        own: _flights(run, own, day) for own in dict.fromkeys(f.partition(".")[0] for f in run.features + masking)
     }
     layouts = [flight.layout for own in sources.values() for flight, _ in own]
     # A point cloud has no pixels to keep in step with.
     finest = min((own.finest for own in layouts if not own.cloud), key=lambda layer: layer.pixel_m(), default=None)
     cell_m = settings.cell_size or max(table.plot_size_m, float(f"{finest.pixel_m():.12g}") if finest else 0)
-    if table.study_area_wkt:
-        area = crs.reproject(shapely.from_wkt(table.study_area_wkt).segmentize(0.005), crs.LONLAT, table.crs)
-    else:
-        area = extent.around_plots(table.xy, cell_m)
+    area = ground.study_area(table, cell_m)
     covered, planned = shapely.make_valid(area), []
     for own in sources.values():
-        grounds = [_ground(flight, table.crs) for flight, _ in own]
+        grounds = [ground.under(flight, table.crs) for flight, _ in own]
         covered = covered.intersection(shapely.union_all(grounds))
         planned += [
-            _planned(*ranked, ground) for ranked, ground in zip(own, grounds, strict=True) if ground.intersects(area)
+            _planned(*ranked, under) for ranked, under in zip(own, grounds, strict=True) if under.intersects(area)
         ]
     if not covered.area:
         raise InputError(
@@ -58,15 +61,26 @@ def plan_map(run: ModelRun, settings: MapSettings) -> MapPlan:
             f"{MAX_BLOCKS:,} blocks. Choose larger cells or blocks, or a smaller study area.",
             field="cell_size",
         )
-    wet = [values > 0 for name, values in table.columns.items() if name.endswith(f".{WATER_INDEX}")]
-    masked = np.flatnonzero(np.any(wet, axis=0)).tolist() if wet and settings.mask == "water" else []
+    covers = [mask.covers(name.partition(".")[2], np.array(table.cover[name], float)) for name in masking]
+    survey = table.survey_on(day)
+    in_survey = set(sample_rows(run, survey, []))
+    masked = list(
+        dict.fromkeys(table.samples[row].plot for own in covers for row in np.flatnonzero(own) if row in in_survey)
+    )
+    if settings.probability_sample and len(set(groups_of(table)[sample_rows(run, survey, masked)])) < 2:
+        raise InputError(
+            "Too few plots were sampled around that date for a mean of their own.", field="probability_sample"
+        )
     return MapPlan(
         date=day if any(flight.date for own in sources.values() for flight, _ in own) else None,
         grid=grid,
         area_wkb=area.wkb_hex,
         covered_wkb=covered.wkb_hex,
         flights=planned,
-        masked_plots=list(dict.fromkeys(table.samples[index].plot for index in masked)),
+        mask=mask,
+        masked_plots=masked,
+        survey=survey,
+        breaks=sorted(set(settings.breaks or class_breaks(run.settings))),
     )
 
 
@@ -99,17 +113,12 @@ def _flights(run: ModelRun, source: str, day: datetime.date | None) -> list[tupl
     return usable
 
 
-def _ground(flight: Flight, target: str) -> shapely.Geometry:
-    assert flight.footprint
-    return shapely.make_valid(crs.reproject(to_shapely(flight.footprint), crs.LONLAT, target))
-
-
-def _planned(flight: Flight, rank: float, ground: shapely.Geometry) -> PlannedFlight:
+def _planned(flight: Flight, rank: float, under: shapely.Geometry) -> PlannedFlight:
     return PlannedFlight(
         id=flight.pk,
         name=str(flight),
         source=flight.source,
         rank=rank,
         revision=flight.revision,
-        bounds=ground.bounds,
+        bounds=under.bounds,
     )

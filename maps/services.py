@@ -3,33 +3,76 @@
 from typing import Any
 
 import shapely
+from django.db.models import QuerySet
 
-from campaigns.access import Action, Actor
+from campaigns.access import OPERATOR, Action, Actor
 from campaigns.geometry import to_geos
+from campaigns.observations import parse_depth
 from campaigns.services.writing import changing
 from jobs import queue
 from maps.models import Map
-from maps.plan import MapSettings
+from maps.plan import LAYERS, MapPlan, MapSettings
 from maps.planning import plan_map
 from modeling.models import ModelRun
 from retrieval import crs
-from retrieval.errors import Conflict
+from retrieval.errors import Conflict, InputError
 
 
 def start_map(actor: Actor, run: ModelRun, settings: MapSettings) -> Map:
     with changing(actor, run.campaign, Action.ANALYSE):
         if not run.model_file:
             raise Conflict(f"{run} has no model: it has not finished.")
-        plan = plan_map(run, settings)
-        return Map.objects.create(
-            campaign=run.campaign,
-            run=run,
-            stored_settings=settings.model_dump(mode="json"),
-            stored_plan=plan.model_dump(mode="json"),
-            extent=to_geos(crs.reproject(shapely.box(*plan.grid.bounds), plan.grid.crs, crs.LONLAT)),
-            created_by=actor.username,
-            job=queue.submit("map", run.campaign_id),
-        )
+        return _start(actor, run, settings, plan_map(run, settings))
+
+
+def map_if_asked(run: ModelRun) -> None:
+    if run.is_to_be_mapped and not run.maps.exists():
+        start_map(OPERATOR, run, MapSettings())
+
+
+def comparable(made: Map) -> QuerySet[Map]:
+    """Finished maps of the same thing, at the same depth."""
+    alike = (
+        made.campaign.maps.filter(run__target=made.run.target, earlier=None)
+        .exclude(statistics=None)
+        .exclude(pk=made.pk)
+    )
+    depth = parse_depth(made.run.settings.depth)
+    return alike.filter(
+        pk__in=[pk for pk, own in alike.values_list("pk", "run__stored_settings") if parse_depth(own["depth"]) == depth]
+    )
+
+
+def start_change(actor: Actor, later: Map, earlier: Map) -> Map:
+    """On the grid of the map with the larger cells."""
+    with changing(actor, later.campaign, Action.ANALYSE):
+        if not later.statistics or later.earlier_id or earlier not in comparable(later):
+            raise InputError("Choose two finished maps of one variable, at one depth.", field="earlier")
+        if not later.extent.intersects(earlier.extent):
+            raise InputError("These maps do not overlap.", field="earlier")
+        shared = {*later.paths} & {*earlier.paths}
+        layers = [
+            name
+            for name in LAYERS
+            if name in shared and (name not in ("lower", "upper") or {"lower", "upper"} <= shared)
+        ]
+        grid = max(later.plan.grid, earlier.plan.grid, key=lambda own: own.cell_m)
+        flights = list({own.id: own for own in later.plan.flights + earlier.plan.flights}.values())
+        plan = later.plan.model_copy(update={"grid": grid, "flights": flights, "breaks": [0.0], "masked_plots": []})
+        return _start(actor, later.run, MapSettings(layers=layers), plan, later=later, earlier=earlier)
+
+
+def _start(actor: Actor, run: ModelRun, settings: MapSettings, plan: MapPlan, **operands: Map) -> Map:
+    return Map.objects.create(
+        campaign=run.campaign,
+        run=run,
+        stored_settings=settings.model_dump(mode="json"),
+        stored_plan=plan.model_dump(mode="json"),
+        extent=to_geos(crs.reproject(shapely.box(*plan.grid.bounds), plan.grid.crs, crs.LONLAT)),
+        created_by=actor.username,
+        job=queue.submit("map", run.campaign_id),
+        **operands,
+    )
 
 
 def report(made: Map) -> dict[str, Any]:
@@ -37,6 +80,7 @@ def report(made: Map) -> dict[str, Any]:
     return {
         "map": made.pk,
         "run": made.run_id,
+        "change_of": [made.later_id, made.earlier_id] if made.earlier_id else None,
         "target": made.run.target.key,
         "unit": made.run.target.unit,
         "date": made.stored_plan["date"],

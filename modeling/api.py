@@ -14,8 +14,8 @@ from campaigns.api.campaigns import JobSerializer
 from campaigns.api.viewsets import PREFIX, CampaignViewSet
 from campaigns.sheets.options import parse_options
 from modeling import services, staleness
-from modeling.frozen import RunSettings
 from modeling.models import ModelRun
+from modeling.settings import RunSettings
 
 
 class RunSerializer(serializers.ModelSerializer):
@@ -34,7 +34,7 @@ class Runs(CampaignViewSet):
     writing = Action.ANALYSE
 
     def get_queryset(self) -> QuerySet[ModelRun]:
-        return super().get_queryset().select_related("target", "job").defer("stored_table", "predictions")
+        return super().get_queryset().select_related("target", "job").defer("stored_table", "predictions", "findings")
 
     @extend_schema(request=RunSettings, responses={202: RunSerializer})
     def create(self, request: Request, **_: Any) -> Response:

@@ -7,10 +7,13 @@ import numpy as np
 from campaigns import geometry
 from campaigns.models import Campaign, Variable
 from campaigns.observations import Observation, parse_depth
-from modeling.frozen import Exclusion, FrozenSample, FrozenTable, RunSettings
+from modeling import ground, splitting
+from modeling.frozen import Exclusion, FrozenSample, FrozenTable
+from modeling.settings import RunSettings
 from retrieval import crs
 from retrieval.errors import Conflict, InputError, listing
-from retrieval.learning.groups import link_groups
+from retrieval.learning.recipes import Recipe
+from retrieval.spectral.indices import INDICES, STUDIES
 from sensors import table as training_table
 from sensors.table import TrainingTable
 
@@ -27,7 +30,7 @@ def target_of(campaign: Campaign, key: str) -> Variable:
 
 
 def freeze(campaign: Campaign, settings: RunSettings) -> FrozenTable:
-    target = target_of(campaign, settings.target)
+    target = target_of(campaign, settings.checked().target)
     table = training_table.build(campaign, parse_depth(settings.depth))
     measured = [index for index, row in enumerate(table.rows) if target.key in row.values]
     _check_target([table.rows[index] for index in measured], table, target)
@@ -48,11 +51,11 @@ def freeze(campaign: Campaign, settings: RunSettings) -> FrozenTable:
     if len(rows) < MIN_SAMPLES:
         commonest = "".join(f" {n} left out: {why}." for why, n in Counter(e.reason for e in excluded).most_common(2))
         raise InputError(f"Only {len(rows)} samples are usable, and a model needs {MIN_SAMPLES}.{commonest}")
-    columns = _features(table, sources, usable, notes)
+    columns = _features(table, _candidates(table, sources, usable, settings.steps), usable, notes)
     if odd := [row.plot for row in rows if not target.is_plausible(row.values[target.key])]:
         notes.append(f"Used, though outside the plausible range of {target.key}: plot {listing(odd)}.")
     positions = crs.transform([(row.lon, row.lat) for row in rows], crs.LONLAT, campaign.working_crs).round(6)
-    linked = [table.links[source][index].flight for source in sources for index in usable]
+    linked = {flight for source in sources for index in usable if (flight := table.links[source][index].flight)}
     frozen = FrozenTable(
         samples=[
             FrozenSample(**vars(row), x=x, y=y, observed=row.values[target.key])
@@ -63,19 +66,24 @@ def freeze(campaign: Campaign, settings: RunSettings) -> FrozenTable:
         categorical=[name for name in columns if name in table.categorical],
         excluded=excluded,
         notes=notes,
-        flights={flight.pk: flight.revision for flight in linked if flight},
+        flights={flight.pk: flight.revision for flight in linked},
         indices={index.name: index.text for index in table.indices},
         ndvi_ranges=table.ndvi_ranges,
         crs=campaign.working_crs,
         plot_size_m=_plot_size_m(campaign, rows),
         study_area_wkt=campaign.study_area.wkt if campaign.study_area else None,
+        bounds=(target.plausible_min if (target.plausible_min or 0) < 0 else None, 100 if target.unit == "%" else None),
+        cover={
+            name: [value if np.isfinite(value) else None for value in table.features[name][usable].tolist()]
+            for name in (f"{source}.{index}" for source in sources for index in ("NDWI", "NDVI"))
+            if name in table.features
+        },
+        survey_days=max((2 * flight.timing.max_days_apart for flight in linked if flight.date), default=None),
     )
-    _check_spread(frozen, target)
+    frozen.map_points = ground.map_points(frozen, linked)
+    _check_spread(frozen, target, settings)
+    splitting.split(frozen, settings)
     return frozen
-
-
-def groups_of(table: FrozenTable) -> np.ndarray:
-    return link_groups(table.xy, [sample.plot for sample in table.samples], [sample.group for sample in table.samples])
 
 
 def _check_target(rows: list[Observation], table: TrainingTable, target: Variable) -> None:
@@ -113,13 +121,27 @@ def _sources(table: TrainingTable, settings: RunSettings, measured: list[int], n
     return [source for source in sources if source not in sparse]
 
 
-def _features(table: TrainingTable, sources: list[str], usable: list[int], notes: list[str]) -> dict[str, np.ndarray]:
-    columns = {name: values[usable] for name, values in table.features.items() if name.partition(".")[0] in sources}
+def _candidates(table: TrainingTable, sources: list[str], usable: list[int], recipe: Recipe) -> list[str]:
+    """A study's recipe takes its own indices from an optical source, and all that any other source offers."""
+    candidates = []
+    for source in sources:
+        offered = [name.partition(".")[2] for name in table.features if name.partition(".")[0] == source]
+        if recipe.study:
+            flights = {flight for index in usable if (flight := table.links[source][index].flight)}
+            bands = {band.name for own in flights for band in own.layout.bands if band.centre_nm or band.role}
+            unwanted = {*INDICES, "VCI", "aspect", *(() if recipe.takes_bands else bands)} - {*STUDIES[recipe.study]}
+            offered = [name for name in offered if name not in unwanted] or offered
+        candidates += [f"{source}.{name}" for name in offered]
+    return candidates
+
+
+def _features(table: TrainingTable, names: list[str], usable: list[int], notes: list[str]) -> dict[str, np.ndarray]:
+    columns = {name: table.features[name][usable] for name in names}
     undefined = [name for name, values in columns.items() if np.isnan(values).any()]
     constant = [name for name, values in columns.items() if name not in undefined and np.ptp(values.astype("f4")) == 0]
-    for names, why in ((undefined, "undefined at some plots"), (constant, "the same at every plot")):
-        if names:
-            notes.append(f"Left out as {why}: {listing(names, 30)}.")
+    for dropped, why in ((undefined, "undefined at some plots"), (constant, "the same at every plot")):
+        if dropped:
+            notes.append(f"Left out as {why}: {listing(dropped, 30)}.")
     if len(undefined) + len(constant) == len(columns):
         raise InputError("No feature both has a value at every plot and differs between them. " + " ".join(notes))
     return {name: values for name, values in columns.items() if name not in undefined + constant}
@@ -134,10 +156,18 @@ def _plot_size_m(campaign: Campaign, rows: list[Observation]) -> float:
     return float(f"{np.median(sizes):.3g}")
 
 
-def _check_spread(table: FrozenTable, target: Variable) -> None:
-    if np.ptp(table.observed) == 0:
+def _check_spread(table: FrozenTable, target: Variable, settings: RunSettings) -> None:
+    kept = ~splitting.set_aside(table, settings)
+    if kept.sum() < MIN_SAMPLES:
+        raise InputError(
+            f"The test plots leave {kept.sum()} samples, and a model needs {MIN_SAMPLES}.", field="test_plots"
+        )
+    if np.ptp(table.observed[kept]) == 0:
         raise InputError(f"Every sample has the same {target.key}, so there is nothing to learn.", field="target")
-    if (groups := len(np.unique(groups_of(table)))) < MIN_GROUPS:
+    lowest = table.observed.min()
+    if (settings.transform == "log" and lowest <= 0) or (settings.transform == "sqrt" and lowest < 0):
+        raise InputError(f"{target.key} goes down to {lowest:g}, which has no {settings.transform}.", field="transform")
+    if (groups := len(np.unique(splitting.groups_of(table)[kept]))) < MIN_GROUPS:
         raise InputError(
             f"The samples come from only {groups} independent plot(s) or group(s), and validation needs {MIN_GROUPS}. "
             "Samples that share a plot, a position or a group count as one."

@@ -1,21 +1,12 @@
 """What a run keeps of its inputs, so that it can be explained and repeated whatever changes later."""
 
 import datetime
-from typing import Annotated, Literal
+from functools import cached_property
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
-from campaigns.sheets.options import Strict
 from retrieval.spectral.indices import Index
-
-
-class RunSettings(Strict):
-    target: str
-    recipe: Literal["auto"] = "auto"
-    depth: str = ""
-    sources: list[str] = []
-    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
 
 
 class FrozenSample(BaseModel):
@@ -52,6 +43,28 @@ class FrozenTable(BaseModel):
     # The side of a square as wide as the typical plot; 0 for points.
     plot_size_m: float
     study_area_wkt: str | None
+    bounds: tuple[float | None, float | None]
+    # The samples' NDWI and NDVI in each source, which masks go by. An undefined one is None.
+    cover: dict[str, list[float | None]]
+    # Samples further apart in time than this belong to different surveys. None where no source has a date.
+    survey_days: int | None
+    map_points: list[tuple[float, float]] = []
+
+    @cached_property
+    def _surveys(self) -> dict[datetime.date, int]:
+        starts, surveys = list[datetime.date](), {}
+        for day in sorted({sample.date for sample in self.samples if sample.date}):
+            if not starts or (day - starts[-1]).days > (self.survey_days or 0):
+                starts.append(day)
+            surveys[day] = len(starts)
+        return surveys
+
+    def survey_on(self, day: datetime.date | None) -> int:
+        """The survey whose residuals say something about this day, or −1 if none does."""
+        if self.survey_days is None or not day or not self._surveys:
+            return 0
+        nearest = day if day in self._surveys else min(self._surveys, key=lambda own: abs(own - day))
+        return self._surveys[nearest] if abs(nearest - day).days <= self.survey_days else -1
 
     @property
     def columns(self) -> dict[str, np.ndarray]:

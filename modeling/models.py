@@ -5,7 +5,8 @@ from django.urls import reverse
 
 from campaigns.models import Campaign, StoredFile, Variable
 from jobs.models import Job
-from modeling.frozen import FrozenTable, RunSettings
+from modeling.frozen import FrozenTable
+from modeling.settings import RunSettings
 
 
 class ModelRun(models.Model):
@@ -19,9 +20,12 @@ class ModelRun(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
 
+    is_to_be_mapped = models.BooleanField(default=False)
+
     features = models.JSONField(default=list)
     validation = models.JSONField(null=True)
     predictions = models.JSONField(default=list)
+    findings = models.JSONField(default=dict)
     versions = models.JSONField(default=dict)
     model_file = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
 
@@ -45,3 +49,7 @@ class ModelRun(models.Model):
     @property
     def subject(self) -> str:
         return self.target.name + (f", {self.settings.depth} cm" if self.settings.depth else "")
+
+    @property
+    def sample_count(self) -> int:
+        return len(self.stored_table["samples"]) - self.findings.get("test", {}).get("n", 0)

@@ -1,5 +1,6 @@
 """Launching runs, and reporting on them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from campaigns.access import Action, Actor
@@ -7,11 +8,14 @@ from campaigns.models import Campaign
 from campaigns.services.writing import changing
 from jobs import queue
 from modeling.freezing import freeze, target_of
-from modeling.frozen import RunSettings
 from modeling.models import ModelRun
+from modeling.settings import RunSettings
+
+# What higher apps do with a run that has just finished.
+AFTER_TRAINING: list[Callable[[ModelRun], None]] = []
 
 
-def launch_run(actor: Actor, campaign: Campaign, settings: RunSettings) -> ModelRun:
+def launch_run(actor: Actor, campaign: Campaign, settings: RunSettings, then_map: bool = False) -> ModelRun:
     """Whatever makes a run hopeless is refused here, before there is a job."""
     with changing(actor, campaign, Action.ANALYSE) as campaign:
         return ModelRun.objects.create(
@@ -19,6 +23,7 @@ def launch_run(actor: Actor, campaign: Campaign, settings: RunSettings) -> Model
             target=target_of(campaign, settings.target),
             stored_settings=settings.model_dump(mode="json"),
             stored_table=freeze(campaign, settings).model_dump(mode="json"),
+            is_to_be_mapped=then_map,
             created_by=actor.username,
             job=queue.submit("train", campaign.pk),
         )
@@ -27,19 +32,25 @@ def launch_run(actor: Actor, campaign: Campaign, settings: RunSettings) -> Model
 def report(run: ModelRun) -> dict[str, Any]:
     """A run as `train --json` and the API give it."""
     samples = run.stored_table["samples"]
+
+    def named(predictions: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [
+            {name: samples[own["sample"]][name] for name in ("plot", "date", "observed")} | own for own in predictions
+        ]
+
+    test = run.findings.get("test")
     return {
         "run": run.pk,
         "target": run.target.key,
         "unit": run.target.unit,
         "settings": run.stored_settings,
-        "n": len(samples),
+        "n": run.sample_count,
         "features": run.features,
         "validation": run.validation,
-        "predictions": [
-            {"plot": sample["plot"], "date": sample["date"], "observed": sample["observed"], **prediction}
-            for sample, prediction in zip(samples, run.predictions, strict=False)
-        ],
+        "predictions": named(run.predictions),
         "excluded": run.stored_table["excluded"],
         "notes": run.stored_table["notes"],
         "versions": run.versions,
+        **run.findings,
+        "test": test and test | {"predictions": named(test["predictions"])},
     }

@@ -1,6 +1,5 @@
 """The job that trains a run's model. Only workers and commands import this, and the learners with it."""
 
-import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
@@ -8,32 +7,64 @@ import numpy as np
 
 from campaigns.models import StoredFile
 from jobs.runner import Work
-from modeling.freezing import groups_of
+from jobs.storage import scratch_folder
+from modeling import findings, splitting
+from modeling.frozen import FrozenTable
 from modeling.models import ModelRun
-from retrieval.learning.groups import deal
-from retrieval.learning.metrics import score
-from retrieval.learning.training import train
+from modeling.services import AFTER_TRAINING
+from modeling.settings import RunSettings
+from retrieval.learning.procedure import Steps
+from retrieval.learning.recipes import checked_params
+from retrieval.learning.samples import Encoding, Samples
+from retrieval.learning.validation import validate
 
-FOLDS = 5
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "xgboost-cpu", "lightgbm", "catboost", "optuna")
+
+
+def samples_of(table: FrozenTable) -> Samples:
+    values = np.array(table.values, np.float32).T
+    classes = {name: np.unique(values[:, table.features.index(name)]).tolist() for name in table.categorical}
+    surveys = np.array([table.survey_on(sample.date) for sample in table.samples])
+    return Samples(
+        Encoding(table.features, classes), values, table.observed, table.xy, surveys, splitting.groups_of(table)
+    )
+
+
+def steps_of(table: FrozenTable, settings: RunSettings) -> Steps:
+    params = checked_params(settings.params, settings.steps.learners)
+    transform, breaks = settings.transform or "none", splitting.class_breaks(settings)
+    return Steps(settings.steps, transform, params, settings.seed, breaks, table.bounds)
 
 
 def train_run(work: Work) -> None:
     run = ModelRun.objects.get(job=work.job)
-    table, seed = run.table, run.settings.seed
-    folds = deal(groups_of(table), FOLDS, np.random.default_rng(seed))
-    trained = train(table.columns, table.categorical, table.observed, folds, seed, work.progress)
-    run.features = table.features
-    run.validation = {"method": "grouped", "folds": len(np.unique(folds)), **score(table.observed, trained.held_out)}
-    run.predictions = [
-        {"fold": fold, "predicted": predicted, "fitted": fitted}
-        for fold, predicted, fitted in zip(
-            folds.tolist(), trained.held_out.tolist(), trained.fitted.tolist(), strict=True
-        )
-    ]
-    run.versions = {name: version(name) for name in ("numpy", "scikit-learn")}
-    with tempfile.TemporaryDirectory() as folder:
+    table, settings = run.table, run.settings
+    everything, is_aside = samples_of(table), splitting.set_aside(table, settings)
+    rows, folds = np.flatnonzero(~is_aside), splitting.split(table, settings)
+    samples = everything.take(rows)
+    validated = validate(
+        samples, steps_of(table, settings), folds.repeats, lambda done, what: work.progress(0.95 * done, what)
+    )
+    model = validated.final.model
+    run.features = model.encoding.features
+    run.predictions = findings.predictions(validated, rows, model.predict(samples))
+    run.validation = {
+        "method": settings.fold_method,
+        "folds": sum(not fold.repeat for fold in validated.folds),
+        "note": folds.note,
+        **findings.scores(
+            samples.target[validated.rows], {name: validated.pooled(name) for name in findings.PREDICTED}
+        ),
+    }
+    run.findings = findings.gather(validated, samples, [table.samples[row] for row in rows], settings.seed)
+    if is_aside.any():
+        run.findings["test"] = findings.of_test_set(model, everything, np.flatnonzero(is_aside))
+    run.versions = {name: version(name) for name in LIBRARIES}
+    with scratch_folder() as folder:
         path = Path(folder, f"run-{run.pk}.npz")
-        trained.model.save(path)
+        model.save(path)
         with work.publishing():
             run.model_file = StoredFile.keep(run.campaign_id, path, path.name)
             run.save()
+    for follow_up in AFTER_TRAINING:
+        follow_up(run)

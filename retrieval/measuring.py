@@ -8,7 +8,7 @@ import shapely
 from retrieval.lidar.preparing import prepare
 from retrieval.lidar.structure import measure_structure
 from retrieval.measured import Measured
-from retrieval.places import Places
+from retrieval.places import Cells, Places
 from retrieval.raster import zonal
 from retrieval.raster.imagery import SURFACE_FILE, Imagery
 from retrieval.raster.survey import survey_layers
@@ -28,7 +28,8 @@ def survey(imagery: Imagery, folder: Path, progress: Callable[[float], None]) ->
     )
 
 
-def measure(imagery: Imagery, places: Places, bands: Collection[str] | None = None) -> Measured:
+def measure(imagery: Imagery, places: Places | Cells, bands: Collection[str] | None = None) -> Measured:
     if imagery.layout.cloud:
-        return measure_structure(imagery, places, zonal.measure(imagery, places, ["density"]).cover)
+        outlines = places.places if isinstance(places, Cells) else places
+        return measure_structure(imagery, outlines, zonal.measure(imagery, places, ["density"]).cover)
     return zonal.measure(imagery, places, bands)

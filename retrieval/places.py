@@ -1,6 +1,6 @@
 """The ground that features are measured over. Plots and map cells both become `Places`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -89,6 +89,14 @@ class Grid:
         width, height = min(size, self.width - col), min(size, self.height - row)
         return Grid(self.crs, self.west, self.north, self.cell_m, width, height, self.col + col, self.row + row)
 
+    def blocks(self, size: int, area: shapely.Geometry) -> Iterator["Grid"]:
+        """Only those that reach into the area."""
+        shapely.prepare(area)
+        for row in range(0, self.height, size):
+            for col in range(0, self.width, size):
+                if area.intersects(shapely.box(*(block := self.block(col, row, size)).bounds)):
+                    yield block
+
     def points(self, cols: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.west + (self.col + cols) * self.cell_m, self.north - (self.row + rows) * self.cell_m
 
@@ -106,6 +114,21 @@ class Grid:
         xs, ys = self.points(cols[:, None] + np.array([0, 0, 1, 1]), rows[:, None] + np.array([0, 1, 1, 0]))
         starts = np.arange(len(rows) + 1)
         return Places(self.crs, np.column_stack([xs.ravel(), ys.ravel()]), 4 * starts, starts)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Those of a grid that a (height, width) mask chooses. Their outlines are made only if a reader needs them."""
+
+    grid: Grid
+    chosen: np.ndarray
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self.chosen))
+
+    @cached_property
+    def places(self) -> Places:
+        return self.grid.places(self.chosen)
 
 
 def _starts(counts: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from datetime import date
 
+import shapely
 from PIL import Image
 
 from campaigns.access import OPERATOR
@@ -10,6 +11,7 @@ from campaigns.services import people, records
 from campaigns.services.photos import add_photo
 from maps.plan import MapSettings
 from maps.services import start_map
+from maps.zones import add_zones
 from sensors.models import LinkChoice, OwnIndex, OwnPlatform, OwnSensor
 from sensors.services.catalogue import save_equipment
 from sensors.services.features import choose_link, save_index
@@ -40,6 +42,7 @@ def one_of_everything(folder):
         "index": save_index(OPERATOR, OwnIndex(campaign=site), {"name": "mine", "formula": "nir - 2 * red"}),
         "sensor": save_equipment(OPERATOR, OwnSensor(campaign=site), {"key": "own", "name": "Own", "kind": "dem"}),
         "platform": save_equipment(OPERATOR, OwnPlatform(campaign=site), {"key": "kite", "name": "Kite"}),
+        "zone": add_zones(OPERATOR, site, [("All", shapely.Point(plot.geometry.centroid.coords).buffer(0.01))])[0],
         "run": trained(site),
     }
     things["map"], things["job"] = start_map(OPERATOR, things["run"], MapSettings()), things["run"].job

@@ -16,21 +16,22 @@ ROLES = ["viewer", "field", "analyst", "admin"]
 # For each address: the least role that may GET it, and the least that may write to it. None is no such method.
 NEEDS = {
     ("viewer", None): """campaign settings plots plot samples sample imports import job-progress flights flight features
-        runs run run-staleness maps map api-plots-geojson api-footprints-geojson api-study-area-geojson
+        runs runs-compare run run-staleness maps map api-plots-geojson api-footprints-geojson api-study-area-geojson
         api-flights-geojson api-flight-tile api-table api-table-csv api-map-raster api-map-tile api-job-list
         api-job-detail api-import-detail api-import-original api-run-detail api-map-detail review trash labels downloads
         api-review api-field-data api-lab-worksheet api-photo-original api-photo-preview api-plot-history
         api-visit-history api-sample-history api-variable-history api-measurement-history api-photo-history
         api-flight-history api-link-choice-history scanned catalogue links correlation indices api-catalogue
+        map-zones api-map-zone-table api-map-figure api-map-values
         api-flight-chip api-sensor-history api-platform-history api-index-history""",
     ("field", "field"): """plot-new plot-edit visit-new visit-edit sample-new sample-edit measurement-edit variable-new
         variable-edit import-new sample-photos""",
-    ("analyst", "analyst"): "link-choose index-new index-edit run-new map-new",
+    ("analyst", "analyst"): "link-choose index-new index-edit run-new run-preview map-new map-preview map-change",
     ("admin", "admin"): """campaign-edit study-area member-set flight-new flight-edit flight-position
         scenes equipment-edit""",
     (None, "field"): """import-discard import-undo api-import-undo review-decide delete restore api-plot-restore
         api-visit-restore api-sample-restore api-variable-restore api-measurement-restore api-photo-restore""",
-    (None, "analyst"): "job-cancel api-job-cancel api-link-choice-restore api-index-restore",
+    (None, "analyst"): "zone-add zone-delete job-cancel api-job-cancel api-link-choice-restore api-index-restore",
     (None, "admin"): """member-remove flight-confirm api-flight-restore api-sensor-restore
         api-platform-restore api-scenes api-uploads api-upload""",
     (
@@ -59,7 +60,12 @@ def address(name, campaign, things):
     )
     parameters = get_resolver().reverse_dict[name][0][0][1]
     values = {key: fixed[key] if key in fixed else things.get(key.removesuffix("_pk"), about).pk for key in parameters}
-    return reverse(name, kwargs=values) + "?variable=soc" * (name == "api-lab-worksheet")
+    values |= (
+        {"pk": things["map"].pk} if name.startswith("zone-") else {"kind": "png"} if name == "api-map-figure" else {}
+    )
+    return reverse(name, kwargs=values) + {"api-lab-worksheet": "?variable=soc", "api-map-values": "?at=9,47"}.get(
+        name, ""
+    )
 
 
 def write(client, url):

@@ -1,15 +1,23 @@
 """Maps: the right cells, from the right flights, however they are cut into blocks."""
 
+import csv
+import json
+import re
 from datetime import date
 
 import numpy as np
 import pytest
 import rasterio
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from scipy import stats
 
 from campaigns.access import OPERATOR
 from maps.plan import MapSettings
-from maps.services import start_map
+from maps.services import start_change, start_map
+from retrieval import crs
 from retrieval.errors import Conflict, InputError
+from retrieval.mapping.totals import total_unit
 from sensors.services.flights import save_flight
 from tests.helpers import NORTH, WEST, add_flight, add_sheet, work, write_raster
 from tests.test_runs import trained
@@ -56,7 +64,7 @@ def test_blocks_flown_on_different_days_make_one_map(campaign, tmp_path):
     add_flight(campaign, write_raster(tmp_path / "south.tif", RAMP[3:], ["v"], north=NORTH - 30), date=date(2024, 6, 3))
     add_flight(campaign, write_raster(tmp_path / "later.tif", RAMP * 0, ["v"]), date=date(2024, 6, 12))
     sample_everywhere(campaign, "2024-06-02")
-    run = trained(campaign)
+    run = trained(campaign, kriging="off")
     june = mapped(run)
     assert june.plan.date == date(2024, 6, 2)
     np.testing.assert_allclose(june.values, RAMP / 10, atol=0.15)
@@ -80,3 +88,97 @@ def test_water_is_masked_and_its_plots_are_named(campaign, tmp_path):
     work()
     with pytest.raises(Conflict, match="was corrected after this run"):
         mapped(run)
+
+
+def lonlat(east_m, south_m, campaign):
+    return crs.transform([(WEST + east_m, NORTH - south_m)], campaign.working_crs, crs.LONLAT)[0]
+
+
+def test_cells_get_what_plots_get_in_every_layer_and_unlike_ground_is_marked(campaign, tmp_path):
+    image = RAMP.copy()
+    add_flight(campaign, write_raster(tmp_path / "a.tif", image, ["v"]), date=date(2024, 6, 1))
+    image[:2] = 500
+    add_flight(campaign, write_raster(tmp_path / "b.tif", image, ["v"]), date=date(2024, 9, 1))
+    sample_everywhere(campaign, "2024-06-01")
+    run = trained(campaign, kriging="on")
+    fitted = {run.table.samples[own["sample"]].plot: own["fitted"] for own in run.predictions}
+    made = mapped(run)
+    np.testing.assert_allclose(made.values.ravel(), [fitted[str(n)] for n in range(36)], atol=0.01)
+    assert (mapped(run, "lower").values <= made.values).all()
+    assert (mapped(run, "upper").values > made.values).all()
+    assert made.statistics["extrapolated_share"] == 0
+    autumn = mapped(run, "applicability", date=date(2024, 9, 1))
+    np.testing.assert_array_equal(autumn.values > 1, image == 500)
+    assert autumn.statistics["extrapolated_share"] == pytest.approx(1 / 3)
+
+    change = start_change(OPERATOR, autumn, made)
+    work()
+    change.refresh_from_db()
+    with rasterio.open(change.paths["prediction"]) as raster, rasterio.open(autumn.paths["prediction"]) as later:
+        np.testing.assert_allclose(raster.read(1), later.read(1) - made.values, atol=1e-6)
+    assert change.statistics["mean"] == pytest.approx(autumn.statistics["mean"] - made.statistics["mean"], abs=1e-5)
+
+
+def test_zones_classes_profiles_and_totals(campaign, tmp_path, member):
+    add_flight(campaign, write_raster(tmp_path / "a.tif", RAMP))
+    sample_everywhere(campaign)
+    campaign.variables.filter(key="lai").update(unit="kg/m2")
+    made, analyst = mapped(trained(campaign), breaks=[1.05, 2.05], probability_sample=True), member("analyst")
+    found = made.statistics
+    assert [own["area_m2"] for own in found["classes"]] == (
+        100 * np.histogram(made.values, [-9, 1.05, 2.05, 9])[0]
+    ).tolist()
+    assert (found["total"], found["total_unit"]) == (pytest.approx(made.values.sum() * 100 / 1000), "t")
+    assert found["mean_90"][0] < 1.75 < found["mean_90"][1]
+    assert found["design_based"]["mean_90"] == pytest.approx(
+        stats.t.interval(0.9, 35, 1.75, stats.sem(RAMP.ravel() / 10))
+    )
+
+    ring = [lonlat(*corner, campaign).tolist() for corner in ((-20, 1), (29, 1), (29, 19), (-20, 19), (-20, 1))]
+    feature = {
+        "type": "Feature",
+        "properties": {"name": "=North"},
+        "geometry": {"type": "Polygon", "coordinates": [ring]},
+    }
+    for _ in range(2):
+        file = SimpleUploadedFile(
+            "zones.geojson", json.dumps({"type": "FeatureCollection", "features": [feature]}).encode()
+        )
+        analyst.post(reverse("zone-add", args=["marsh", made.pk]), {"file": file})
+    text = analyst.get(reverse("api-map-zone-table", args=["marsh", made.pk])).content.decode("utf-8-sig")
+    _, zone = csv.DictReader(text.splitlines())
+    assert (zone["zone"], zone["mapped_area_m2"]) == ("'=North", "600")
+    assert float(zone["total"]) == pytest.approx(made.values[:2, :3].sum() / 10)
+
+    line = ";".join("{},{}".format(*lonlat(east_m, 15, campaign)) for east_m in (5, 75))
+    profile = analyst.get(reverse("api-map-values", args=["marsh", made.pk]), {"at": line}).json()
+    assert (profile["distance_m"][-1], profile["prediction"][-1]) == (pytest.approx(70), None)
+    assert list(dict.fromkeys(profile["prediction"]))[:-1] == made.values[1].tolist()
+    assert analyst.get(reverse("api-map-values", args=["marsh", made.pk]), {"at": "nan,x"}).status_code == 400
+
+
+def test_bare_ground_is_masked_by_its_threshold(campaign, tmp_path, member):
+    nir = 0.1 + RAMP / 100
+    add_flight(
+        campaign, write_raster(tmp_path / "a.tif", [np.full((6, 6), 0.1), nir], ["red", "nir"]), sensor="multispectral"
+    )
+    sample_everywhere(campaign)
+    run, asked = trained(campaign), {"mask": "vegetation", "min_ndvi": 0.3}
+    np.testing.assert_array_equal(np.isnan(mapped(run, **asked).values), (nir - 0.1) / (nir + 0.1) < 0.3)
+    preview = member("analyst").get(reverse("map-preview", args=["marsh", run.pk]), asked).text
+    assert 20 <= int(re.search(r"about (\d+)%", preview)[1]) <= 30
+
+
+@pytest.mark.parametrize(
+    ("unit", "total"),
+    [
+        ("kg/m²", ("t", 1e-3)),
+        ("Mg C/ha", ("t C", 1e-4)),
+        ("m2/ha", ("m2", 1e-4)),
+        ("g/kg", None),
+        ("dS/m", None),
+        ("kg/m3", None),
+    ],
+)
+def test_only_an_amount_per_area_has_a_total(unit, total):
+    assert total_unit(unit) == total

@@ -10,22 +10,17 @@ from campaigns.access import OPERATOR
 from campaigns.models import Measurement
 from maps.plan import MapSettings
 from maps.services import start_map
-from modeling.frozen import RunSettings
 from modeling.services import launch_run, report
+from modeling.settings import RunSettings
+from retrieval.kriging import fit_variogram
 from tests.helpers import load, table, work
+from tests.test_runs import trained
 
 pytestmark = pytest.mark.django_db
 
 
 def rows_of(path):
     return list(csv.DictReader(path.open()))
-
-
-def trained(campaign, target):
-    run = launch_run(OPERATOR, campaign, RunSettings(target=target))
-    work()
-    run.refresh_from_db()
-    return run
 
 
 def test_swiss_wheat_matches_exactextract_and_predicts_held_out_plots(shared):
@@ -40,7 +35,7 @@ def test_swiss_wheat_matches_exactextract_and_predicts_held_out_plots(shared):
         assert {name: row[name] for name in wanted} == pytest.approx(
             {n: float(v) for n, v in wanted.items()}, abs=0.002
         )
-    assert trained(campaign, "lai").validation["r2"] >= 0.80
+    assert trained(campaign, target="lai").validation["r2"] >= 0.80
 
     history = Measurement.pgh_event_model.objects.count()
     assert load(shared / "swiss-wheat").changes == []
@@ -48,7 +43,7 @@ def test_swiss_wheat_matches_exactextract_and_predicts_held_out_plots(shared):
 
 
 def test_a_meuse_map_cell_holds_the_prediction_for_its_plot(shared):
-    run = trained(load(shared / "meuse").campaign, "zinc")
+    run = trained(load(shared / "meuse").campaign, target="zinc", kriging="off")
     made = start_map(OPERATOR, run, MapSettings(block_size=32))
     work()
     positions = {
@@ -67,7 +62,7 @@ def test_uzbekistan_lists_its_samples_off_the_grid(shared):
         samples = rows_of(folder / "plots.csv")
         values = grid.sample([(float(row["x"]), float(row["y"])) for row in samples], masked=True)
         off = [row["sample_id"] for row, value in zip(samples, values, strict=True) if np.ma.is_masked(value)]
-    result = report(trained(load(folder).campaign, "ece"))
+    result = report(trained(load(folder).campaign, target="ece"))
     assert result["n"] == 139
     assert [own["plot"] for own in result["excluded"]] == off
     assert all("outside the flight" in own["reason"] for own in result["excluded"])
@@ -78,3 +73,10 @@ def test_florida_carbon_density_over_depth(shared, bottom):
     rows = {row["plot"]: row["socd"] for row in table(load(shared / "florida-cores").campaign, f"0-{bottom}")}
     expected = {row["plot"]: row[f"socd_0_{bottom}"] for row in rows_of(shared / "florida-cores" / "expected.csv")}
     assert rows == pytest.approx({plot: float(value) if value else None for plot, value in expected.items()}, abs=1e-3)
+
+
+def test_the_meuse_variogram_of_log_zinc_is_near_gstats(shared):
+    campaign = load(shared / "meuse").campaign
+    frozen = launch_run(OPERATOR, campaign, RunSettings(target="zinc")).table
+    found = fit_variogram(frozen.xy, np.zeros(155, int), np.log(frozen.observed))
+    assert (found.nugget, found.partial_sill, found.range_m) == pytest.approx((0.0507, 0.591, 897), rel=0.05)

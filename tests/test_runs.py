@@ -2,18 +2,18 @@
 
 import numpy as np
 import pytest
-from sklearn.ensemble import RandomForestRegressor
+from django.urls import reverse
 
 from campaigns.access import OPERATOR
 from campaigns.models import Measurement
 from campaigns.services.records import save_measurement
-from modeling.frozen import RunSettings
-from modeling.services import launch_run
+from modeling.fold_sheets import read_folds
+from modeling.services import launch_run, report
+from modeling.settings import RunSettings
 from modeling.staleness import changes_since
 from retrieval.errors import InputError
 from retrieval.learning.groups import deal, link_groups
 from retrieval.learning.metrics import score
-from retrieval.learning.trees import Trees
 from tests.helpers import NORTH, WEST, add_flight, add_sheet, load, small_site, work, write_raster
 
 
@@ -38,14 +38,6 @@ def test_samples_that_share_a_plot_a_position_or_a_group_share_a_fold():
     folds = deal(groups, 3, np.random.default_rng(0))
     assert len(set(folds[:4])) == 1
     assert sorted(np.bincount(folds)) == [1, 2, 4]
-
-
-def test_stored_trees_predict_as_their_library_does_also_on_thresholds():
-    rng = np.random.default_rng(0)
-    rows = rng.integers(0, 20, (80, 3)).astype("float32")
-    forest = RandomForestRegressor(20, random_state=0).fit(rows, rng.random(80))
-    probes = rng.integers(0, 40, (500, 3)) / 2
-    np.testing.assert_allclose(Trees.of_forest(forest).predict(probes), forest.predict(probes), rtol=1e-6)
 
 
 def test_noise_sampled_five_times_a_plot_is_not_mistaken_for_skill(campaign, tmp_path):
@@ -77,6 +69,11 @@ def test_a_run_repeats_with_its_seed_and_names_what_changed_since(db, tmp_path):
         ("lai", "{n}", 12, {"target": "soc"}, "No sample has a value for soc"),
         ("lai", "{n}", 12, {"target": "LAI2"}, "no variable 'LAI2'"),
         ("lai", "{n}", 12, {"sources": ["radar"]}, "no source radar"),
+        ("lai", "{n}", 12, {"transform": "log"}, "goes down to 0"),
+        ("lai", "{n}", 12, {"learners": ["svm"]}, "no choice for learners"),
+        ("lai", "{n}", 12, {"params": {"rf.n_estimators": 5}}, "no setting 'rf.n_estimators'"),
+        ("lai", "{n}", 12, {"given_folds": {"1": "a"}}, "No fold is given for plot 0"),
+        ("lai", "{n}", 12, {"folds": "date"}, "Leaving out a date"),
         ("lai,depth", "{n},0-1{n}", 12, {}, "Choose a depth"),
     ],
 )
@@ -99,3 +96,58 @@ def test_an_index_that_is_undefined_at_one_plot_is_dropped_and_the_plot_kept(cam
     assert len(table.samples) == 12
     assert "s.NDVI" not in table.features
     assert "s.NDVI" in table.notes[0]
+
+
+def sample_a_row(campaign, tmp_path, plots=24):
+    """Plots in a row on a ramp, in two strata. LAI follows the ramp."""
+    add_flight(campaign, write_raster(tmp_path / "a.tif", [np.arange(plots)]))
+    rows = [f"{n},{WEST + 10 * n + 5},{NORTH - 5},{'ab'[n >= plots / 2]},{n / 5 + n % 3 / 10}" for n in range(plots)]
+    add_sheet(campaign, "\n".join(["plot,x,y,stratum,lai", *rows]))
+
+
+PLAIN = {"learners": ["ridge"], "kriging": "off"}
+
+
+def test_the_report_scores_what_was_held_out_against_baselines_in_the_same_folds(campaign, tmp_path):
+    sample_a_row(campaign, tmp_path)
+    (tmp_path / "folds.csv").write_text("Plot;Fold\n" + "".join(f"{n};{n % 4 + 1}\n" for n in range(24)))
+    found = report(trained(campaign, given_folds=read_folds(tmp_path / "folds.csv"), **PLAIN))
+    plot, fold, observed, predicted = (
+        np.array([own[name] for own in found["predictions"]], float)
+        for name in ("plot", "fold", "observed", "predicted")
+    )
+    assert (fold == plot % 4 + 1).all()
+    assert found["validation"]["rmse"] == pytest.approx(np.sqrt(np.mean((observed - predicted) ** 2)))
+    peers = [observed[(fold != f) & ((plot >= 12) == (p >= 12))].mean() for p, f in zip(plot, fold, strict=True)]
+    assert found["baselines"][1]["name"] == "the mean of the same stratum"
+    assert found["baselines"][1]["rmse"] == pytest.approx(np.sqrt(np.mean((observed - peers) ** 2)))
+    assert [(own["stratum"], own["n"]) for own in found["strata"]] == [("a", 12), ("b", 12)]
+
+
+@pytest.mark.parametrize(
+    ("folds", "count"), [("split-8-2", 5), ("split-2-1", 8), ("repeated-10", 72), ("stratum", 24), ("stratified", 24)]
+)
+def test_each_kind_of_folds_holds_out_its_share(campaign, tmp_path, folds, count):
+    sample_a_row(campaign, tmp_path)
+    assert len(trained(campaign, folds=folds, **PLAIN).predictions) == pytest.approx(count, abs=1)
+
+
+def test_test_plots_are_scored_apart_and_never_learnt_from(campaign, tmp_path):
+    sample_a_row(campaign, tmp_path)
+    before = report(trained(campaign, test_plots=["3", "20"], **PLAIN))
+    save_measurement(OPERATOR, Measurement.objects.get(sample__plot__code="3"), {"value": 9})
+    after = report(trained(campaign, test_plots=["3", "20"], **PLAIN))
+    assert (after["n"], [own["plot"] for own in after["test"]["predictions"]]) == (22, ["3", "20"])
+    assert after["predictions"] == before["predictions"]
+    assert after["test"]["rmse"] > before["test"]["rmse"]
+
+
+def test_pages_preview_repeat_and_compare_runs(campaign, tmp_path, member):
+    sample_a_row(campaign, tmp_path)
+    analyst, base = member("analyst"), reverse("runs", args=["marsh"])
+    assert "24 samples are usable" in analyst.get(base + "preview/", {"target": "lai", "seed": 0}).text
+    first, second = trained(campaign, params={"ridge.alpha": 1e6}, **PLAIN), trained(campaign, seed=1, **PLAIN)
+    assert "It is no better than predicting the mean." in analyst.get(first.get_absolute_url()).text
+    assert "below that of predicting the mean." in analyst.get(second.get_absolute_url()).text
+    assert 'value="ridge.alpha=1000000"' in analyst.get(base + "new/", {"like": first.pk}).text
+    assert "differ in their samples or folds" in analyst.get(base + "compare/", {"runs": [first.pk, second.pk]}).text

@@ -456,3 +456,9 @@ def test_the_api_makes_the_checks_that_a_sheet_gets(campaign, member):
     for wrong in ({"values": {"lai": [-9999]}}, {"date": "0024-06-01"}, {"label": "NA"}):
         assert post("samples", plot=plot, **wrong).status_code == 400
     assert post("visits", plot=plot, date="0024-06-01").status_code == 400
+
+
+def test_another_sheets_value_joins_several_replicates_and_replaces_none(campaign):
+    add_sheet(campaign, plots_csv((0, 0), extra="LAI1,LAI2,LAI3=1,2,9"))
+    add_sheet(campaign, "plot,lai\n1,3", name="more.csv")
+    assert list(Measurement.objects.values_list("value", flat=True)) == [1, 2, 9, 3]

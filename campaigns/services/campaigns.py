@@ -1,6 +1,7 @@
 """Campaigns and their study areas."""
 
 from collections.abc import Mapping, Sequence
+from secrets import token_hex
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,13 @@ def create_campaign(actor: Actor, values: Mapping[str, Any]) -> Campaign:
     """Anyone who is signed in may start a campaign, and is its first admin."""
     campaign = Campaign()
     with storing(), pghistory.context(user=actor.username):
-        write(campaign, {**cleaned(values), "slug": values.get("slug") or slugify(values.get("name", ""))[:60]})
+        write(
+            campaign,
+            {
+                **cleaned(values),
+                "slug": values.get("slug") or slugify(values.get("name", ""))[:60] or f"campaign-{token_hex(3)}",
+            },
+        )
         if isinstance(actor, User):
             Membership.objects.create(campaign=campaign, user=actor, role=Role.ADMIN)
         Variable.objects.bulk_create(

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from campaigns.access import Action, Actor
 from campaigns.models import Campaign, CampaignRecord, Variable
+from campaigns.services.imports import prepare_bulk_write
 from campaigns.services.writing import changing, current, unique_or_conflict
 from campaigns.signals import plots_changed
 from campaigns.variables import BUILT_IN
@@ -59,6 +60,7 @@ def restore(actor: Actor, record: CampaignRecord) -> None:
 
 def restamp(rows: QuerySet[Any], old: datetime.datetime | None, new: datetime.datetime | None) -> None:
     """What goes to the trash together shares one time, by which it comes back together."""
+    prepare_bulk_write()
     rows = rows.filter(deleted_at=old)
     for child, field in children_of(rows.model):
         restamp(child.with_trash.filter(**{f"{field}__in": rows}), old, new)

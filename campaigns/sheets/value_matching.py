@@ -76,7 +76,9 @@ def _pair(reads: list[Read], existing: list[Measurement], sheet: str) -> list[Me
     # What is left of the file's values corrects what is left of the stored ones, or else is new.
     # The re-run of a rejected value replaces neither it nor another sheet's good replicate.
     is_rerun = any(map(_is_rejected, free.values()))
-    spare = (m for m in free.values() if _is_kept(m) and (not is_rerun or m.from_file.get("sheet") == sheet))
+    # Nor can another sheet's one value say which of several it would correct.
+    may_correct = not is_rerun and len(free) == len(reads) - len(paired)
+    spare = (m for m in free.values() if _is_kept(m) and (may_correct or m.from_file.get("sheet") == sheet))
     return [paired.get(i) or next(spare, None) or Measurement(replicate=next(numbers)) for i in range(len(reads))]
 
 

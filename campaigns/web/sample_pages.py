@@ -148,7 +148,9 @@ def edit_measurement(page: Page, pk: int) -> HttpResponse:
     measurement = page.find(Measurement, pk)
 
     def save(form: MeasurementForm) -> Measurement:
-        return records.save_measurement(page.user, measurement, form.values(), form.cleaned_data["version"])
+        # A review that is only sent back as it was shown does not vouch for a new value.
+        values = {name: own for name, own in form.values().items() if name != "review" or name in form.changed_data}
+        return records.save_measurement(page.user, measurement, values, form.cleaned_data["version"])
 
     title = f"{unit(str(measurement.variable))} of {str(measurement.sample).replace('Sample', 'sample', 1)}"
     return page.form(MeasurementForm(**page.posted, instance=measurement), save, title=title)

@@ -1,4 +1,4 @@
-"""The demo: a simulated campaign with a finished run and map."""
+"""The demo: a simulated campaign with a run and a map from each of the three studies' recipes."""
 
 import tempfile
 from pathlib import Path
@@ -8,13 +8,25 @@ from campaigns.models import Campaign
 from exchange.demo.files import SLUG, write_campaign
 from exchange.loading import load
 from jobs import local
-from jobs.models import Job
-from maps.plan import MapSettings
-from maps.services import start_map
-from modeling.frozen import RunSettings
 from modeling.services import launch_run
+from modeling.settings import RunSettings
 from retrieval.errors import Conflict
 from sensors.catching_up import catch_up
+
+SMALL_BUDGET = {"tuning.trials": 3.0}
+# The first is finished before the site starts, and the others while it runs.
+RUNS = [
+    RunSettings(
+        target="socd",
+        depth="0-30",
+        sources=["ms"],
+        recipe="boruta-kriging",
+        kriging="on",
+        params=SMALL_BUDGET | {"boruta.rounds": 15},
+    ),
+    RunSettings(target="lai", sources=["hs", "lidar"], recipe="shap-fusion", params=SMALL_BUDGET),
+    RunSettings(target="ssc", sources=["s1", "s2", "dem"], recipe="weighted-ranking", params=SMALL_BUDGET),
+]
 
 
 def install() -> None:
@@ -25,11 +37,11 @@ def install() -> None:
     campaign = Campaign.objects.get(slug=SLUG)
     if not campaign.simulated:
         raise Conflict(f"A real campaign has the short name '{SLUG}', so the demo cannot be loaded. Leave out --demo.")
-    if campaign.maps.exclude(statistics=None).exists():
+    if campaign.runs.count() >= len(RUNS):
         return
     catch_up(campaign)
-    if not (run := campaign.runs.filter(job__state=Job.State.DONE).first()):
-        run = launch_run(OPERATOR, campaign, RunSettings(target="socd", depth="0-30", sources=["ms"]))
-        local.finish([run.job], "Training the demo's model", cancel_if_interrupted=True)
-        run.refresh_from_db()
-    local.finish([start_map(OPERATOR, run, MapSettings()).job], "Making the demo's map", cancel_if_interrupted=True)
+    for settings in RUNS[campaign.runs.count() :]:
+        launch_run(OPERATOR, campaign, settings, then_map=True)
+        if settings is RUNS[0]:
+            for kind, title in (("train", "Training the demo's first model"), ("map", "Making its map")):
+                local.finish(list(campaign.jobs.filter(kind=kind)), title)

@@ -15,21 +15,39 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the wh
 @click.command()
 @click.argument("slug")
 @click.option("--target", required=True, help="The key of the variable to predict.")
-@click.option("--recipe", help="[default: auto]")
+@click.option("--recipe", help="auto, shap-fusion, boruta-kriging or weighted-ranking.  [default: auto]")
 @click.option("--depth", help="For a target sampled in layers: an interval in centimetres, like 0-30.")
 @click.option("--sources", callback=names, help="Use only these, like s2,dem.")
 @click.option("--seed", type=int, help="[default: 0]")
+@click.option(
+    "--learners", callback=names, help="Of rf, extra-trees, xgboost, catboost, lightgbm, adaboost, brt, gp, ridge."
+)
+@click.option("--selector", help="none, shap, boruta or weighted-ranking.")
+@click.option("--tuning", help="none, bayesian or grid.")
+@click.option("--kriging", help="on, off or auto.")
+@click.option("--transform", help="none, log or sqrt.")
+@click.option(
+    "--folds", help="knndm, random, stratified, repeated-10, split-8-2, split-7-3, split-2-1, date or stratum."
+)
+@click.option(
+    "--folds-file", type=click.Path(path_type=Path, exists=True, dir_okay=False), help="A sheet of plot and fold."
+)
+@click.option("--test-plots", callback=names, help="Set these aside, and score them apart.")
+@click.option("--param", multiple=True, metavar="NAME=VALUE", help="Fix a setting, like rf.n_estimators=1200.")
 @json_option
-def train(slug: str, as_json: bool, **options: object) -> None:
+def train(slug: str, as_json: bool, folds_file: Path | None, param: tuple[str, ...], **options: object) -> None:
     """Make a model run."""
     with installation():
         from campaigns.access import OPERATOR
         from campaigns.sheets.options import parse_options
+        from campaigns.web.tags import figure
         from jobs import local
-        from modeling import services
-        from modeling.frozen import RunSettings
+        from modeling import display, services
+        from modeling.fold_sheets import read_folds
+        from modeling.settings import RunSettings, parse_params
         from sensors.catching_up import catch_up
 
+        options |= {"params": parse_params(list(param)), "given_folds": folds_file and read_folds(folds_file)}
         campaign, settings = campaign_called(slug), parse_options(RunSettings, given(options))
         catch_up(campaign)
         run = services.launch_run(OPERATOR, campaign, settings)
@@ -46,8 +64,12 @@ def train(slug: str, as_json: bool, **options: object) -> None:
         f"Run {report['run']}: {report['target']}, from {report['n']} samples and {len(report['features'])} features"
     )
     click.echo(
-        f"Held out ({scores['method']} folds): R² {scores['r2']:.2f}, RMSE {scores['rmse']:.3g} {report['unit']}"
+        f"Held out ({scores['method']} folds): R² {figure(scores['r2'], 2)}, RMSE {scores['rmse']:.3g} {report['unit']}"
     )
+    for own in display.baselines(run):
+        click.echo(
+            f"{'Better' if own['is_beaten'] else 'No better'} than predicting {own['name']} (RMSE {own['rmse']:.3g})"
+        )
     for own in report["excluded"]:
         click.echo(f"Left out: plot {own['plot']}{' on ' + own['date'] if own['date'] else ''}: {own['reason']}")
 
@@ -61,7 +83,12 @@ def train(slug: str, as_json: bool, **options: object) -> None:
 @click.option("--cell-size", type=float, metavar="METRES", help="[default: the plots' size, or the finest pixel]")
 @click.option("--block-size", type=int, metavar="CELLS", help="[default: 512]")
 @click.option("--layers", callback=names, help="[default: all]")
-@click.option("--mask", help="water or none.  [default: water]")
+@click.option("--mask", help="water, vegetation or none.  [default: the recipe's]")
+@click.option("--min-ndvi", type=float, help="The vegetation mask leaves out cells below this.  [default: 0.2]")
+@click.option("--breaks", callback=names, help="Give the areas of classes, like 0.5,1,2.  [default: salinity's grades]")
+@click.option(
+    "--probability-sample", is_flag=True, help="The plots are a simple random sample: give their own mean too."
+)
 @json_option
 def make_map(run_id: int, out: Path, as_json: bool, **options: object) -> None:
     """Make a map from a run, attach it to the campaign, and copy its rasters to a folder."""
@@ -91,8 +118,9 @@ def make_map(run_id: int, out: Path, as_json: bool, **options: object) -> None:
         made.refresh_from_db()
         report = services.report(made)
     if report["masked_plots"]:
-        tell(f"Note: the water mask covers plot {listing(report['masked_plots'])}. --mask none keeps them.")
+        tell(f"Note: the mask covers plot {listing(report['masked_plots'])}. --mask none keeps them.")
     summary = (
         f"Map {report['map']}: {report['cells']:,} cells of {report['cell_size_m']:g} m, mean {report['mean']:.4g}"
     )
-    click.echo(json.dumps(report) if as_json else f"{summary} {report['unit']}, in {out}")
+    interval = "90%: {:.4g} to {:.4g}".format(*report["mean_90"])
+    click.echo(json.dumps(report) if as_json else f"{summary} {report['unit']} ({interval}), in {out}")

@@ -1,1 +1,1 @@
-"""Learners, their validation and their stored form. Only `training` imports the learning libraries."""
+"""Learners, selectors, validation and fitted models. The learning libraries are imported only when one is fitted."""

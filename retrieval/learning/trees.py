@@ -1,15 +1,27 @@
 """Tree ensembles as plain arrays, which outlast the library that grew them and need no pickle."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 from numba import njit
 
+from retrieval.learning.bitmasks import LeafMasks
+
+# (feature, threshold, left, right, value) for each of a tree's nodes. A leaf's left is −1.
+Nodes = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+ROWS_TOGETHER = 64
+# Fewer rows do not repay building the masks.
+MASKS_FROM_ROWS = 20_000
+
 
 @dataclass(frozen=True)
 class Trees:
-    """All trees' nodes, end to end. A row goes left if its feature is at most the threshold. A leaf's left is -1."""
+    """All trees' nodes, end to end. A row goes left if its feature is at most the threshold.
+
+    The prediction is `base` plus the sum of the leaves or, with `median_weights`, their weighted median.
+    """
 
     roots: np.ndarray
     feature: np.ndarray
@@ -17,48 +29,132 @@ class Trees:
     left: np.ndarray
     right: np.ndarray
     value: np.ndarray
+    base: float = 0
+    median_weights: np.ndarray | None = None
 
     @classmethod
-    def of_forest(cls, forest: Any) -> "Trees":
-        grown = [estimator.tree_ for estimator in forest.estimators_]
-        roots = np.cumsum([0, *(tree.node_count for tree in grown[:-1])])
-
-        def children(side: str) -> np.ndarray:
-            own = [getattr(tree, side) for tree in grown]
-            return np.concatenate(
-                [np.where(nodes < 0, -1, nodes + root) for nodes, root in zip(own, roots, strict=True)]
-            )
-
+    def of(
+        cls, trees: Sequence[Nodes], scale: float = 1, base: float = 0, weights: np.ndarray | None = None
+    ) -> "Trees":
+        sizes = [len(tree[0]) for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]])
+        feature, threshold, left, right, value = (np.concatenate(part) for part in zip(*trees, strict=True))
+        children = (np.where(left < 0, -1, own + np.repeat(roots, sizes)).astype(np.int32) for own in (left, right))
+        # Features are float32, so the largest float32 that is not above a threshold splits them in the same way.
+        rounded = threshold.astype(np.float32)
+        rounded = np.where(rounded > threshold, np.nextafter(rounded, np.float32(-np.inf)), rounded)
         return cls(
             roots,
-            np.concatenate([tree.feature for tree in grown]),
-            np.concatenate([tree.threshold for tree in grown]),
-            children("children_left"),
-            children("children_right"),
-            np.concatenate([tree.value.ravel() for tree in grown]) / len(grown),
+            feature.clip(0).astype(np.int32),
+            rounded,
+            next(children),
+            next(children),
+            value * float(scale),
+            base,
+            weights,
         )
 
-    def predict(self, matrix: np.ndarray) -> np.ndarray:
-        rows = np.ascontiguousarray(matrix, np.float32)
-        return _walk(rows, self.roots, self.feature, self.threshold, self.left, self.right, self.value)
+    @cached_property
+    def _masks(self) -> LeafMasks | None:
+        return LeafMasks.if_quicker(self.roots, self.feature, self.threshold, self.left, self.right, self.value)
+
+    @cached_property
+    def _paths(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each node's (left, right), with a leaf leading to itself, so that walking needs no branch."""
+        own = np.arange(len(self.left), dtype=np.int32)[:, None]
+        children = np.where(self.left[:, None] < 0, own, np.column_stack([self.left, self.right]))
+        return self.feature.astype(np.uint32), self.threshold, children.ravel().astype(np.uint32)
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        rows = np.ascontiguousarray(rows, np.float32)
+        if self.median_weights is not None:
+            return _median(rows, self.roots, self._paths, self.value, self.median_weights)
+        # Both ways add the same numbers in the same order, so which one is taken never shows.
+        masks = self._masks if len(rows) >= MASKS_FROM_ROWS or "_masks" in vars(self) else None
+        return self.base + (masks.sum(rows) if masks else _sum(rows, self.roots, self._paths, self.value))
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _descend(rows: np.ndarray, root: int, paths: tuple[np.ndarray, np.ndarray, np.ndarray], nodes: np.ndarray) -> None:
+    """Many rows step down together, so that the processor overlaps their memory reads."""
+    feature, threshold, children = paths
+    nodes[:] = root
+    moved = np.uint32(1)
+    while moved:
+        moved = np.uint32(0)
+        for row in range(len(rows)):
+            node = nodes[row]
+            nodes[row] = children[np.uint64(2) * node + np.uint64(rows[row, feature[node]] > threshold[node])]
+            moved |= node ^ nodes[row]
 
 
 @njit(cache=True, nogil=True)
-def _walk(
+def _sum(
+    rows: np.ndarray, roots: np.ndarray, paths: tuple[np.ndarray, np.ndarray, np.ndarray], value: np.ndarray
+) -> np.ndarray:
+    total, nodes = np.zeros(len(rows)), np.empty(ROWS_TOGETHER, np.uint32)
+    for start in range(0, len(rows), ROWS_TOGETHER):
+        some = rows[start : start + ROWS_TOGETHER]
+        for root in roots:
+            _descend(some, root, paths, nodes)
+            for row in range(len(some)):
+                total[start + row] += value[nodes[row]]
+    return total
+
+
+@njit(cache=True, nogil=True)
+def _median(
     rows: np.ndarray,
     roots: np.ndarray,
-    feature: np.ndarray,
-    threshold: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
+    paths: tuple[np.ndarray, np.ndarray, np.ndarray],
     value: np.ndarray,
+    weights: np.ndarray,
 ) -> np.ndarray:
-    total = np.zeros(len(rows))
+    medians, nodes, leaves = (
+        np.empty(len(rows)),
+        np.empty(ROWS_TOGETHER, np.uint32),
+        np.empty((ROWS_TOGETHER, len(roots))),
+    )
+    for start in range(0, len(rows), ROWS_TOGETHER):
+        some = rows[start : start + ROWS_TOGETHER]
+        for tree in range(len(roots)):
+            _descend(some, roots[tree], paths, nodes)
+            for row in range(len(some)):
+                leaves[row, tree] = value[nodes[row]]
+        for row in range(len(some)):
+            order = np.argsort(leaves[row])
+            running = np.cumsum(weights[order])
+            medians[start + row] = leaves[row, order[np.searchsorted(running, running[-1] / 2)]]
+    return medians
+
+
+@dataclass(frozen=True)
+class SymmetricTrees:
+    """CatBoost's trees, which ask one question on each level. The answers are the bits of the leaf's number."""
+
+    feature: np.ndarray
+    threshold: np.ndarray
+    leaves: np.ndarray
+    base: float = 0
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        return self.base + _symmetric_sum(
+            np.ascontiguousarray(rows, np.float32), self.feature, self.threshold, self.leaves
+        )
+
+
+@njit(cache=True, nogil=True)
+def _symmetric_sum(rows: np.ndarray, feature: np.ndarray, threshold: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    total, numbers = np.zeros(len(rows)), np.empty(256, np.uint32)
     for start in range(0, len(rows), 256):
-        for root in roots:
-            for row in range(start, min(start + 256, len(rows))):
-                node = root
-                while left[node] >= 0:
-                    node = left[node] if rows[row, feature[node]] <= threshold[node] else right[node]
-                total[row] += value[node]
+        columns, sums = np.ascontiguousarray(rows[start : start + 256].T), total[start : start + 256]
+        for tree in range(len(leaves)):
+            numbers[:] = 0
+            for level in range(feature.shape[1]):
+                column, limit, bit = columns[feature[tree, level]], threshold[tree, level], np.uint32(1 << level)
+                for row in range(len(column)):
+                    numbers[row] |= bit if column[row] > limit else np.uint32(0)
+            own = leaves[tree]
+            for row in range(len(sums)):
+                sums[row] += own[numbers[row]]
     return total

@@ -1,7 +1,7 @@
 """A block of map cells. Each cell takes its flights and its features just as a plot does."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -9,11 +9,13 @@ import shapely
 from retrieval import linking
 from retrieval.features import Features
 from retrieval.learning.model import Model
+from retrieval.mapping.surfaces import on_grid
 from retrieval.measuring import measure
-from retrieval.places import Grid, Places
+from retrieval.places import Cells, Grid, Places
 from retrieval.raster.imagery import Imagery
 
-WATER_INDEX = "NDWI"
+# A block with more values than this, as from a cube, is worked through in strips.
+MAX_VALUES = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -26,37 +28,86 @@ class Scene:
 
 
 @dataclass(frozen=True)
+class Mask:
+    """Any source with the bands for it can mask a place."""
+
+    of_water: bool
+    min_ndvi: float | None
+
+    @property
+    def indices(self) -> set[str]:
+        return {name for name, is_used in (("NDWI", self.of_water), ("NDVI", self.min_ndvi is not None)) if is_used}
+
+    def covers(self, index: str, values: np.ndarray) -> np.ndarray:
+        return values > 0 if index == "NDWI" else values < self.min_ndvi
+
+
+@dataclass(frozen=True)
 class Block:
-    prediction: np.ndarray
+    """`values` is (layers, rows, columns)."""
+
+    values: np.ndarray
     masked_cells: int
 
 
-def source_features(scenes: Sequence[Scene], places: Places, wanted: Collection[str]) -> dict[str, np.ndarray]:
-    columns = {name: np.full(len(places), np.nan) for name in wanted}
+def source_features(scenes: Sequence[Scene], places: Places | Cells, wanted: Collection[str]) -> dict[str, np.ndarray]:
+    columns: dict[str, np.ndarray] = {}
+    missing = np.full(len(places), np.nan)
     if scenes and len(places):
         measured = [measure(scene.imagery, places, scene.features.bands_for(wanted)) for scene in scenes]
         cover = np.column_stack([own.cover for own in measured])
         chosen = linking.choose(np.array([[scene.rank for scene in scenes]]), cover)
         for number, (scene, own) in enumerate(zip(scenes, measured, strict=True)):
+            is_chosen = chosen == number
             for name, values in scene.features.derive(own.values, wanted).items():
-                np.copyto(columns[name], values, where=chosen == number)
-    return columns
+                columns[name] = values if is_chosen.all() else np.where(is_chosen, values, columns.get(name, missing))
+    return {name: columns.get(name, missing) for name in wanted}
 
 
-def predict_block(
-    model: Model, sources: Mapping[str, Sequence[Scene]], grid: Grid, area: shapely.Geometry, mask_water: bool
-) -> Block:
-    inside = grid.centres_in(area)
-    places = grid.places(inside)
-    columns: dict[str, np.ndarray] = {}
-    water = np.zeros(len(places), bool)
+def features_of(
+    features: Sequence[str], sources: Mapping[str, Sequence[Scene]], places: Places | Cells, mask: Mask
+) -> tuple[np.ndarray, np.ndarray]:
+    """A row of values for each feature, and which places are masked."""
+    values, is_masked = np.empty((len(features), len(places)), np.float32), np.zeros(len(places), bool)
     for source, scenes in sources.items():
-        wanted = {name.partition(".")[2] for name in model.encoding.features if name.partition(".")[0] == source}
-        found = source_features(scenes, places, wanted | ({WATER_INDEX} if mask_water else set()))
-        columns |= {f"{source}.{name}": found[name] for name in wanted}
-        if mask_water:
-            water |= found[WATER_INDEX] > 0
-    predicted = model.predict(columns)
-    prediction = np.full(inside.shape, np.nan, np.float32)
-    prediction[inside] = np.where(water, np.nan, predicted)
-    return Block(prediction, int((water & np.isfinite(predicted)).sum()))
+        wanted = {name.partition(".")[2]: at for at, name in enumerate(features) if name.partition(".")[0] == source}
+        found = source_features(scenes, places, {*wanted, *mask.indices})
+        for name, at in wanted.items():
+            values[at] = found[name]
+        for index in mask.indices:
+            is_masked |= mask.covers(index, found[index])
+    return values, is_masked
+
+
+@dataclass(frozen=True)
+class Mapper:
+    model: Model
+    sources: Mapping[str, Sequence[Scene]]
+    area: shapely.Geometry
+    mask: Mask
+    survey: int
+    layers: Sequence[str]
+
+    def block(self, grid: Grid) -> Block:
+        rows = max(1, MAX_VALUES // (grid.width * len(self.model.encoding.owners)))
+        tops = range(0, grid.height, rows)
+        strips = [self._strip(replace(grid, row=grid.row + top, height=min(rows, grid.height - top))) for top in tops]
+        return Block(np.concatenate([own.values for own in strips], axis=1), sum(own.masked_cells for own in strips))
+
+    def _strip(self, grid: Grid) -> Block:
+        model, mapped = self.model, grid.centres_in(self.area)
+        values, is_masked = features_of(model.encoding.features, self.sources, Cells(grid, mapped.copy()), self.mask)
+        is_complete = np.isfinite(values).all(axis=0)
+        mapped[mapped.copy()] = is_kept = is_complete & ~is_masked
+        result = np.full((len(self.layers), *mapped.shape), np.nan, np.float32)
+        if is_kept.any():
+            matrix = model.encoding.matrix((values if is_kept.all() else values[:, is_kept]).T)
+            total = model.of_features(matrix)
+            for weight, surface in model.surfaces:
+                total += weight * on_grid(surface, grid, self.survey)[mapped]
+            found = {"prediction": model.finish(total)}
+            if set(self.layers) != {"prediction"}:
+                found |= model.uncertainty(matrix, found["prediction"])
+            for layer, name in zip(result, self.layers, strict=True):
+                layer[mapped] = found[name]
+        return Block(result, int((is_complete & is_masked).sum()))

@@ -1,6 +1,7 @@
-"""Writes a map's blocks as one Cloud-Optimised GeoTIFF, without holding the map in memory."""
+"""Writes a map's blocks as Cloud-Optimised GeoTIFFs, without holding the map in memory."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -11,30 +12,25 @@ from rasterio.windows import Window
 from retrieval.places import Grid
 
 CACHE_MB = 256
+COG = {"compress": "deflate", "level": 1, "predictor": "yes", "resampling": "average", "bigtiff": "if_safer"}
 
 
-def write_cog(
-    path: Path, grid: Grid, blocks: Iterable[tuple[int, int, np.ndarray]], unit: str, tags: Mapping[str, str]
+def write_cogs(
+    units: Mapping[Path, str], grid: Grid, blocks: Iterable[tuple[int, int, np.ndarray]], tags: Mapping[str, str]
 ) -> None:
-    """Each block comes with its first column and row. Where there is no block, the map is NaN."""
-    draft = path.with_suffix(".draft.tif")
+    """Each block comes with its first column and row, and has a layer for each path. Elsewhere the map is NaN."""
+    drafts = {path: path.with_suffix(".draft.tif") for path in units}
     profile = {"width": grid.width, "height": grid.height, "crs": grid.crs, "transform": grid.transform, "count": 1}
+    profile |= {"dtype": "float32", "nodata": np.nan, "tiled": True, "sparse_ok": True, "bigtiff": "yes"}
     with rasterio.Env(GDAL_CACHEMAX=CACHE_MB * 2**20):
-        with rasterio.open(
-            draft, "w", "GTiff", dtype="float32", nodata=np.nan, tiled=True, sparse_ok=True, bigtiff="yes", **profile
-        ) as raster:
-            raster.units, raster.descriptions = [unit], [path.stem]
-            raster.update_tags(**tags)
-            for col, row, values in blocks:
-                raster.write(values, 1, window=Window(col, row, *values.shape[::-1]))
-        rasterio.shutil.copy(
-            draft,
-            path,
-            driver="COG",
-            compress="deflate",
-            level=1,
-            predictor="yes",
-            resampling="average",
-            bigtiff="if_safer",
-        )
-    draft.unlink()
+        with ExitStack() as stack:
+            rasters = [stack.enter_context(rasterio.open(draft, "w", "GTiff", **profile)) for draft in drafts.values()]
+            for raster, (path, unit) in zip(rasters, units.items(), strict=True):
+                raster.units, raster.descriptions = [unit], [path.stem]
+                raster.update_tags(**tags)
+            for col, row, layers in blocks:
+                for raster, values in zip(rasters, layers, strict=True):
+                    raster.write(values, 1, window=Window(col, row, *values.shape[::-1]))
+        for path, draft in drafts.items():
+            rasterio.shutil.copy(draft, path, driver="COG", num_threads="all_cpus", **COG)
+            draft.unlink()

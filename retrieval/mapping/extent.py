@@ -27,3 +27,13 @@ def grid_over(area: shapely.Geometry, crs: str, cell_m: float, finest: Layer | N
     left, bottom = (math.floor(edge / cell_m + 1e-3) for edge in (west - x, south - y))
     right, top = (math.ceil(edge / cell_m - 1e-3) for edge in (east - x, north - y))
     return Grid(crs, x + left * cell_m, y + top * cell_m, cell_m, max(1, right - left), max(1, top - bottom))
+
+
+def random_points(area: shapely.Geometry, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Evenly likely over the area, however thin or scattered it is. An area with no extent has none."""
+    if not area.area:
+        return np.empty((0, 2))
+    triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(area.buffer(0).normalize()))
+    corners, sizes = shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3], shapely.area(triangles)
+    chosen = corners[rng.choice(len(sizes), count, p=sizes / sizes.sum())]
+    return np.einsum("pc,pcx->px", rng.dirichlet(np.ones(3), count), chosen)

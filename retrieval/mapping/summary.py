@@ -1,38 +1,75 @@
-"""A map's statistics, gathered block by block."""
+"""The statistics of a map or a zone, gathered block by block."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from retrieval.places import Grid
 
-SAMPLE_CELLS = 4_000_000
+SAMPLE_CELLS = 1_000_000
+PLACES = 1500
+BARS = 30
 
 
 class Summary:
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
+    def __init__(self, grid: Grid, breaks: Sequence[float] = (), expected_cells: float | None = None) -> None:
+        self.grid, self.breaks = grid, breaks
         self.cells, self._sum, self._lowest, self._highest = 0, 0.0, np.inf, -np.inf
-        self._step = int(np.sqrt(grid.width * grid.height / SAMPLE_CELLS)) + 1
-        self._sample: list[np.ndarray] = []
+        self._from_break, self._extrapolated = np.zeros(len(breaks), int), list[int]()
+        self._step = int(np.sqrt((expected_cells or grid.width * grid.height) / SAMPLE_CELLS)) + 1
+        self._lattice: list[np.ndarray] = []
+        self._strays: list[np.ndarray] = []
 
-    def add(self, col: int, row: int, values: np.ndarray) -> None:
-        known = values[np.isfinite(values)]
-        if len(known):
-            self.cells += len(known)
-            self._sum += known.sum(dtype=float)
-            self._lowest, self._highest = min(self._lowest, known.min()), max(self._highest, known.max())
-            self._sample.append(values[-row % self._step :: self._step, -col % self._step :: self._step].flatten())
+    def add(self, col: int, row: int, values: np.ndarray, applicability: np.ndarray | None) -> None:
+        is_known = np.isfinite(values)
+        if not len(known := values[is_known]):
+            return
+        self.cells += len(known)
+        self._sum += known.sum(dtype=float)
+        self._lowest, self._highest = min(self._lowest, known.min()), max(self._highest, known.max())
+        self._from_break += np.array([np.count_nonzero(known >= np.float32(own)) for own in self.breaks], int)
+        if applicability is not None:
+            self._extrapolated.append(int(np.count_nonzero(is_known & (applicability > 1))))
+        top, left = -row % self._step, -col % self._step
+        rows, cols = np.nonzero(is_known[top :: self._step, left :: self._step])
+        rows, cols = top + rows * self._step, left + cols * self._step
+        self._lattice.append(np.column_stack([row + rows, col + cols, values[rows, cols]]))
+        down, across = divmod(int(is_known.argmax()), values.shape[1])
+        self._strays.append(np.array([[row + down, col + across, known[0]]]))
+
+    def _sample(self) -> np.ndarray:
+        """(row, column, value) on a regular lattice or, if every cell falls between its lines, one from each block."""
+        sample = np.concatenate(self._lattice if any(map(len, self._lattice)) else self._strays)
+        return sample[np.lexsort((sample[:, 1], sample[:, 0]))]
+
+    def places(self) -> np.ndarray:
+        """The centres of a random choice of the cells."""
+        sample = self._sample()
+        some = sample[np.random.default_rng(0).permutation(len(sample))[:PLACES]]
+        return np.column_stack(self.grid.points(some[:, 1] + 0.5, some[:, 0] + 0.5))
 
     def result(self) -> dict[str, Any]:
         """The legend spans the 2nd to the 98th percentile of a regular sample of the cells."""
-        sample = np.concatenate(self._sample)
-        sample = sample[np.isfinite(sample)]
+        sample, cell_m2 = self._sample()[:, 2], self.grid.cell_m**2
+        counts, edges = np.histogram(sample, BARS)
+        ends, in_class = [None, *self.breaks, None], -np.diff([self.cells, *self._from_break, 0])
         return {
             "cells": self.cells,
-            "area_m2": self.cells * self.grid.cell_m**2,
+            "area_m2": self.cells * cell_m2,
             "mean": float(self._sum / self.cells),
             "min": float(self._lowest),
             "max": float(self._highest),
-            "legend": np.percentile(sample if len(sample) else [self._lowest, self._highest], [2, 98]).tolist(),
+            "extrapolated_share": sum(self._extrapolated) / self.cells if self._extrapolated else None,
+            "legend": np.percentile(sample, [2, 98]).tolist(),
+            "histogram": {"edges": edges.tolist(), "shares": (counts / len(sample)).tolist()},
+            "classes": [
+                {
+                    "from": ends[at],
+                    "below": ends[at + 1],
+                    "area_m2": int(count) * cell_m2,
+                    "share": int(count) / self.cells,
+                }
+                for at, count in enumerate(in_class if self.breaks else ())
+            ],
         }

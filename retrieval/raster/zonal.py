@@ -6,7 +6,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from retrieval.measured import Measured
-from retrieval.places import Places
+from retrieval.places import Cells, Places
 from retrieval.raster.coverage import accumulate, whole_areas
 from retrieval.raster.imagery import Imagery
 from retrieval.raster.layout import Layer
@@ -16,16 +16,44 @@ from retrieval.raster.reader import LayerReader
 SNAP_PX = 1e-6
 
 
-def measure(imagery: Imagery, places: Places, wanted: Collection[str] | None = None) -> Measured:
+def measure(imagery: Imagery, places: Places | Cells, wanted: Collection[str] | None = None) -> Measured:
     """Cover is that of the layer that covers least. Only the pixels under the places are read."""
     values: dict[str, np.ndarray] = {}
     cover = np.ones(len(places))
     for layer in imagery.layers_with(wanted):
         with imagery.reader(layer, wanted) as reader:
-            found = _measure_layer(reader, places)
+            if isinstance(places, Cells):
+                found = _pick_pixels(reader, places) or _measure_layer(reader, places.places)
+            else:
+                found = _measure_layer(reader, places)
         values |= found.values
         cover = np.minimum(cover, found.cover)
     return Measured(values, cover)
+
+
+def _pick_pixels(reader: LayerReader, cells: Cells) -> Measured | None:
+    """The short way, where every cell lies within one pixel."""
+    layer, grid = reader.layer, cells.grid
+    a, b, _, d, e, _ = layer.geotransform
+    if layer.crs != grid.crs or b or d or a < 0 or e > 0:
+        return None
+    steps = np.arange(max(grid.width, grid.height) + 1)
+    edges = layer.to_pixels(np.column_stack(grid.points(steps, steps)), grid.crs)
+    firsts, lasts = np.floor(edges[:-1] + SNAP_PX).astype(int), np.floor(edges[1:] - SNAP_PX).astype(int)
+    cols, rows = firsts[: grid.width, 0], firsts[: grid.height, 1]
+    is_within = cols[0] >= 0 and rows[0] >= 0 and cols[-1] < layer.width and rows[-1] < layer.height
+    if not is_within or (cols != lasts[: grid.width, 0]).any() or (rows != lasts[: grid.height, 1]).any():
+        return None
+    pixels = reader.read(Window(int(cols[0]), int(rows[0]), int(cols[-1] - cols[0]) + 1, int(rows[-1] - rows[0]) + 1))
+    at = ((rows - rows[0])[:, None] * pixels.valid.shape[1] + cols - cols[0])[cells.chosen]
+    valid, values = (
+        pixels.valid.ravel()[at],
+        pixels.values.reshape(len(reader.bands), -1).take(at, axis=1).astype(float),
+    )
+    values[:, ~valid] = np.nan
+    return Measured(
+        {band.name: own for band, own in zip(reader.bands, reader.finish(values), strict=True)}, valid.astype(float)
+    )
 
 
 def _measure_layer(reader: LayerReader, places: Places) -> Measured:

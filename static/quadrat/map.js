@@ -32,7 +32,7 @@ export const rasters = settings.layers.map((own, index) => {
 
 function resultLegend({ name, result }) {
   const staleness = element("div");
-  const box = element("div", {}, element("strong", {}, result.label), scale(result.range),
+  const box = element("div", {}, element("strong", {}, result.label), scale(result.range, result.diverging),
     element("div", { className: "links" },
       element("a", { href: result.page, title: name }, "About this map"), element("a", { href: result.download }, "Download")),
     staleness);
@@ -43,13 +43,13 @@ function resultLegend({ name, result }) {
 let plots;
 const topResult = () => rasters.findLast(({ layer, result }) => result && map.hasLayer(layer));
 
-function showLegend() {
+export function showLegend() {
   const top = topResult();
   if (top) top.legend ??= resultLegend(top);
   plots?.paint(top?.result);
   const scales = rasters.filter((own) => own.scale && map.hasLayer(own.layer))
     .map((own) => element("div", {}, element("strong", {}, own.scale.label), scale(own.scale.range)));
-  legend.replaceChildren(...[top?.legend, ...scales, plots?.legend].filter((part) => part?.childNodes.length));
+  legend.replaceChildren(...[top?.legend, top?.beside, ...scales, plots?.legend].filter((part) => part?.childNodes.length));
 }
 
 function frame(bounds) {

@@ -1,0 +1,113 @@
+"""What a run found, as the plain values that are stored with it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from modeling.frozen import FrozenSample
+from retrieval.learning import shapley
+from retrieval.learning.metrics import score
+from retrieval.learning.model import Model
+from retrieval.learning.samples import Samples
+from retrieval.learning.validation import Validated
+
+PREDICTED = ("predicted", "lower", "upper", "applicability")
+SHAP_SAMPLES, SHAP_ORDERS, SHAP_FEATURES = 150, 6, 15
+
+
+def scores(observed: np.ndarray, values: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    is_covered = (values["lower"] <= observed) & (observed <= values["upper"])
+    return {**score(observed, values["predicted"]), "coverage_90": float(is_covered.mean())}
+
+
+def predictions(validated: Validated, rows: np.ndarray, fitted: np.ndarray) -> list[dict[str, Any]]:
+    """One for each time that a sample was held out. `rows` are the samples' places in the frozen table."""
+    found = [
+        {"sample": int(rows[row]), "repeat": fold.repeat, "fold": fold.fold, "fitted": float(fitted[row])}
+        | {name: float(fold.values[name][at]) for name in PREDICTED}
+        for fold in validated.folds
+        for at, row in enumerate(fold.rows)
+    ]
+    return sorted(found, key=lambda own: (own["repeat"], own["sample"]))
+
+
+def of_test_set(model: Model, everything: Samples, rows: np.ndarray) -> dict[str, Any]:
+    tested = everything.take(rows).only(model.encoding.features)
+    values = {"predicted": (predicted := model.predict(tested)), **model.uncertainty(tested.matrix, predicted)}
+    listed = [
+        {"sample": int(row), **{name: float(values[name][at]) for name in PREDICTED}} for at, row in enumerate(rows)
+    ]
+    return {"n": len(rows), **scores(tested.target, values), "predictions": listed}
+
+
+def gather(validated: Validated, samples: Samples, frozen: Sequence[FrozenSample], seed: int) -> dict[str, Any]:
+    final, observed, predicted = validated.final, samples.target[validated.rows], validated.pooled("predicted")
+    strata = np.array([sample.stratum for sample in frozen])[validated.rows]
+    variograms = [own.variogram for own in (final.candidates[final.name], *final.candidates.values()) if own.variogram]
+    return {
+        "model": final.name,
+        "weights": final.weights,
+        "params": final.params,
+        "winners": Counter(fold.winner for fold in validated.folds),
+        "baselines": _baselines(validated, samples.target, frozen),
+        "strata": [
+            {
+                "stratum": name,
+                "n": int((strata == name).sum()),
+                **score(observed[strata == name], predicted[strata == name]),
+            }
+            for name in np.unique(strata).tolist()
+            if len(set(strata)) > 1
+        ],
+        "comparison": [
+            {"features": features, "learner": learner, **score(observed, own)}
+            for (features, learner), own in validated.compared().items()
+        ],
+        "chosen": {name: times / len(validated.folds) for name, times in validated.times_chosen().most_common()},
+        "empty_selections": sum(fold.was_empty for fold in validated.folds) + final.selection.was_empty,
+        "rmse_by_feature_count": final.selection.curve,
+        "variogram": asdict(variograms[0]) if variograms else None,
+        **_explained(final.model, samples, seed),
+    }
+
+
+def _baselines(validated: Validated, target: np.ndarray, frozen: Sequence[FrozenSample]) -> list[dict[str, Any]]:
+    """Held out in the same folds. Where no training sample shares both, the date, then the stratum, stands in."""
+    dates = np.array([str(sample.date) for sample in frozen])
+    strata = np.array([sample.stratum for sample in frozen])
+    means, peers = [], []
+    for fold in validated.folds:
+        known = target[fold.training]
+        for row in fold.rows:
+            on_date, in_stratum = dates[fold.training] == dates[row], strata[fold.training] == strata[row]
+            alike = next(
+                (own for own in (on_date & in_stratum, on_date, in_stratum) if own.any() and not own.all()), None
+            )
+            means.append(known.mean())
+            peers.append(known.mean() if alike is None else known[alike].mean())
+    found = {"the mean": means}
+    if peers != means:
+        shared = [name for name, own in (("date", dates), ("stratum", strata)) if len(set(own)) > 1]
+        found[f"the mean of the same {' and '.join(shared)}"] = peers
+    return [{"name": name, **score(target[validated.rows], np.array(own))} for name, own in found.items()]
+
+
+def _explained(model: Model, samples: Samples, seed: int) -> dict[str, Any]:
+    names = model.encoding.features
+    values = samples.only(names).values
+    some = values[np.sort(np.random.default_rng(seed).permutation(len(values))[:SHAP_SAMPLES])]
+    shap = shapley.shap_values(
+        lambda rows: model.of_features(model.encoding.matrix(rows)), some, values, SHAP_ORDERS, seed
+    )
+    strength = np.abs(shap).mean(axis=0)
+    order = np.argsort(-strength, kind="stable")
+    return {
+        "importance": [{"feature": names[at], "mean_abs_shap": float(strength[at])} for at in order],
+        "shap": [
+            {"feature": names[at], "values": some[:, at].tolist(), "shap": shap[:, at].tolist()}
+            for at in order[:SHAP_FEATURES]
+        ],
+    }

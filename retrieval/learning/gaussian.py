@@ -1,0 +1,116 @@
+"""A Gaussian process over the features and, if asked, the position.
+
+Its covariance is a rational quadratic and a linear term in the features, an exponential in the distance within one
+survey, and noise. The six numbers that size them maximise the marginal likelihood, under weak priors.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from scipy.linalg import cho_factor, cho_solve
+from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
+
+from retrieval.kriging import Field
+
+# Ratios of bands have wild outliers, which would otherwise set every distance.
+CLIP_SD = 4
+MAX_POINTS = 2000
+MAX_POINTS_TO_TUNE = 300
+PRIOR_SD = 1.5
+
+
+@dataclass(frozen=True)
+class Scaling:
+    centre: np.ndarray
+    spread: np.ndarray
+    weights: np.ndarray
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        return ((rows - self.centre) / self.spread).clip(-CLIP_SD, CLIP_SD) * self.weights
+
+
+@dataclass(frozen=True)
+class Smooth:
+    """The part of a prediction that comes from the features: a plane, plus bumps at the `known` rows."""
+
+    scaling: Scaling
+    base: float
+    slopes: np.ndarray
+    known: np.ndarray
+    heights: np.ndarray
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        scaled = np.ascontiguousarray(self.scaling(np.asarray(rows, np.float32)), np.float32)
+        return self.base + _evaluate(scaled, self.slopes, self.known, self.heights)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _evaluate(rows: np.ndarray, slopes: np.ndarray, known: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """`known` is (features, points). Row by row, so that a row's result does not depend on its neighbours."""
+    total, apart = np.zeros(len(rows)), np.empty(len(heights), np.float32)
+    for i in range(len(rows)):
+        apart[:] = 1
+        value = 0.0
+        for feature in range(rows.shape[1]):
+            own, others = rows[i, feature], known[feature]
+            value += slopes[feature] * own
+            for j in range(len(apart)):
+                apart[j] += (own - others[j]) * (own - others[j])
+        for j in range(len(apart)):
+            value += heights[j] / (apart[j] * apart[j])
+        total[i] = value
+    return total
+
+
+def standard_scaling(rows: np.ndarray, weights: np.ndarray) -> Scaling:
+    tamed = rows.clip(*np.percentile(rows, [1, 99], axis=0))
+    spread = np.where(tamed.std(axis=0) > 0, tamed.std(axis=0), np.where(rows.std(axis=0) > 0, rows.std(axis=0), 1))
+    return Scaling(*(own.astype(np.float32) for own in (tamed.mean(axis=0), spread, weights)))
+
+
+def fit(
+    rows: np.ndarray, target: np.ndarray, relevance: np.ndarray, xy: np.ndarray | None, surveys: np.ndarray, seed: int
+) -> tuple[Smooth, Field | None]:
+    """`relevance` sums to 1, and says how much each feature counts in the distance between two rows."""
+    some = np.random.default_rng(seed).permutation(len(rows))[:MAX_POINTS]
+    scaling = standard_scaling(rows, np.sqrt(relevance))
+    x, mean, sd = scaling(rows[some]).astype(float), target.mean(), target.std() or 1
+    y, few = (target[some] - mean) / sd, slice(MAX_POINTS_TO_TUNE)
+    squared, products = cdist(x, x, "sqeuclidean"), x @ x.T
+    distances = np.zeros((len(x), len(x))) if xy is None else cdist(xy[some], xy[some])
+    together = (surveys[some, None] == surveys[some]) & (xy is not None)
+
+    def covariance(sizes: np.ndarray, part: slice) -> list[np.ndarray]:
+        """The four terms, then the derivatives by the logarithms of the two lengths."""
+        bumps, plane, spatial, noise, width, range_m = sizes
+        inverse, shares = 1 / (1 + squared[part, part] / width), distances[part, part] / range_m
+        terms = [bumps * inverse**2, plane * products[part, part], spatial * np.exp(-shares) * together[part, part]]
+        lengths = [2 * terms[0] * (1 - inverse), terms[2] * shares] if part is few else []
+        return [*terms, (noise + 1e-4) * np.eye(len(inverse)), *lengths]
+
+    typical_m = np.median(distances[few, few]) / 5 or 1
+    prior = np.log([0.4, 0.1, 0.1, 0.2, 8, typical_m])
+
+    def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
+        parts = covariance(np.exp(logs), few)
+        factor = cho_factor(sum(parts[:4]), lower=True, check_finite=False)
+        inverse = cho_solve(factor, np.eye(len(y[few])), check_finite=False)
+        alpha, away = inverse @ y[few], (logs - prior) / PRIOR_SD
+        slack = inverse - np.outer(alpha, alpha)
+        value = y[few] @ alpha / 2 + np.log(np.diag(factor[0])).sum() + away @ away / 2
+        return value, np.array([np.vdot(slack, part) / 2 for part in parts]) + away / PRIOR_SD
+
+    bounds = [(own - 7, own + 7) for own in prior]
+    sizes = np.exp(
+        minimize(cost, prior, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 30, "ftol": 1e-6}).x
+    )
+    alpha = sd * cho_solve(cho_factor(sum(covariance(sizes, slice(None))), overwrite_a=True), y)
+    # The width goes into the scaling, so that predicting is a plain distance.
+    unit = np.sqrt(sizes[4])
+    scaling = Scaling(scaling.centre, scaling.spread, (scaling.weights / unit).astype(np.float32))
+    smooth = Smooth(
+        scaling, mean, sizes[1] * unit * (alpha @ x), np.ascontiguousarray(x.T / unit, np.float32), sizes[0] * alpha
+    )
+    return smooth, None if xy is None else Field(xy[some], surveys[some], sizes[2] * alpha, 0 * alpha, sizes[5], False)

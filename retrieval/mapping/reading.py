@@ -1,0 +1,72 @@
+"""Reads a finished map's layers: at points, within a zone, or on another grid."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import shapely
+from rasterio.enums import Resampling
+from rasterio.vrt import WarpedVRT
+from rasterio.windows import Window
+
+from retrieval.mapping.summary import Summary
+from retrieval.places import Grid
+
+BLOCK = 1024
+
+
+def values_at(path: Path, xy: np.ndarray) -> list[float | None]:
+    with rasterio.open(path) as raster:
+        west, south, east, north = raster.bounds
+        inside = (xy[:, 0] >= west) & (xy[:, 0] < east) & (xy[:, 1] > south) & (xy[:, 1] <= north)
+        values = np.full(len(xy), np.nan)
+        if inside.any():
+            values[inside] = [own[0] for own in raster.sample(xy[inside].tolist())]
+    return [value if np.isfinite(value) else None for value in values.tolist()]
+
+
+def _window(block: Grid) -> Window:
+    return Window(block.col, block.row, block.width, block.height)
+
+
+def summarise(layers: Mapping[str, Path], grid: Grid, zone: shapely.Geometry, breaks: Sequence[float]) -> Summary:
+    """Of the cells whose centres are in the zone."""
+    summary = Summary(grid, breaks, zone.intersection(shapely.box(*grid.bounds)).area / grid.cell_m**2)
+    with ExitStack() as stack:
+        rasters = [
+            stack.enter_context(rasterio.open(layers[own])) for own in ("prediction", "applicability") if own in layers
+        ]
+        for block in grid.blocks(BLOCK, zone):
+            values, *rest = (raster.read(1, window=_window(block)) for raster in rasters)
+            summary.add(block.col, block.row, np.where(block.centres_in(zone), values, np.nan), next(iter(rest), None))
+    return summary
+
+
+def differences(
+    later: Mapping[str, Path], earlier: Mapping[str, Path], grid: Grid, names: Sequence[str]
+) -> Iterator[tuple[Grid, np.ndarray]]:
+    """Blocks of the change. The two maps' errors are taken to be independent, and either can be extrapolating."""
+    onto = {"crs": grid.crs, "transform": grid.transform, "width": grid.width, "height": grid.height, "tolerance": 1e-6}
+    with ExitStack() as stack:
+        sides = [
+            {
+                name: stack.enter_context(
+                    WarpedVRT(stack.enter_context(rasterio.open(paths[name])), resampling=Resampling.average, **onto)
+                )
+                for name in names
+            }
+            for paths in (later, earlier)
+        ]
+        for block in grid.blocks(BLOCK, shapely.box(*grid.bounds)):
+            new, old = (
+                {name: raster.read(1, window=_window(block)) for name, raster in side.items()} for side in sides
+            )
+            found = {"prediction": (change := new["prediction"] - old["prediction"])}
+            if "lower" in names:
+                found["lower"] = change - np.hypot(new["prediction"] - new["lower"], old["upper"] - old["prediction"])
+                found["upper"] = change + np.hypot(new["upper"] - new["prediction"], old["prediction"] - old["lower"])
+            if "applicability" in names:
+                found["applicability"] = np.maximum(new["applicability"], old["applicability"])
+            yield block, np.array([found[name] for name in names])
