@@ -67,7 +67,8 @@ def _layer(made: Map, is_shown: bool) -> dict[str, Any]:
         "bounds": made.extent.extent,
         "shown": is_shown,
         "result": {
-            "variable": "" if made.earlier_id else target.key,
+            # Plots share the legend only where their values are of the same kind.
+            "variable": "" if made.earlier_id or made.run.settings.depth else target.key,
             "diverging": bool(made.earlier_id),
             "label": unit(str(target)),
             "range": (made.statistics or {})["legend"],

@@ -15,11 +15,14 @@ from retrieval.errors import Conflict, InputError, listing
 from retrieval.learning.recipes import Recipe
 from retrieval.spectral.indices import INDICES, STUDIES
 from sensors import table as training_table
+from sensors.models import Flight
 from sensors.table import TrainingTable
 
 MIN_SAMPLES = 10
 MIN_GROUPS = 5
 ENOUGH_SHARE = 0.6
+# These do not change with the season.
+LASTING = ("soc", "socd", "bulk_density")
 
 
 def target_of(campaign: Campaign, key: str) -> Variable:
@@ -78,7 +81,7 @@ def freeze(campaign: Campaign, settings: RunSettings) -> FrozenTable:
             for name in (f"{source}.{index}" for source in sources for index in ("NDWI", "NDVI"))
             if name in table.features
         },
-        survey_days=max((2 * flight.timing.max_days_apart for flight in linked if flight.date), default=None),
+        survey_days=_survey_days(target, rows, linked),
     )
     frozen.map_points = ground.map_points(frozen, linked)
     _check_spread(frozen, target, settings)
@@ -145,6 +148,13 @@ def _features(table: TrainingTable, names: list[str], usable: list[int], notes: 
     if len(undefined) + len(constant) == len(columns):
         raise InputError("No feature both has a value at every plot and differs between them. " + " ".join(notes))
     return {name: values for name, values in columns.items() if name not in undefined + constant}
+
+
+def _survey_days(target: Variable, rows: list[Observation], flights: set[Flight]) -> int | None:
+    is_revisited = len({(row.plot_id, row.date) for row in rows}) > len({row.plot_id for row in rows})
+    if target.key in LASTING and not is_revisited:
+        return None
+    return max((flight.timing.max_days_apart for flight in flights if flight.date), default=None)
 
 
 def _plot_size_m(campaign: Campaign, rows: list[Observation]) -> float:

@@ -46,7 +46,7 @@ class FrozenTable(BaseModel):
     bounds: tuple[float | None, float | None]
     # The samples' NDWI and NDVI in each source, which masks go by. An undefined one is None.
     cover: dict[str, list[float | None]]
-    # Samples further apart in time than this belong to different surveys. None where no source has a date.
+    # Samples further apart in time than this belong to different surveys. None where time does not matter.
     survey_days: int | None
     map_points: list[tuple[float, float]] = []
 

@@ -97,6 +97,7 @@ def test_from_a_new_campaign_to_a_downloaded_map(installation, browser, tmp_path
     analyst = sign_in(browser, site, "analyst", password)
     click(analyst, "Reed beds")
     click(analyst, "Launch a run")
+    expect(analyst.get_by_text("41 samples are usable")).to_be_visible()
     click(analyst, "Launch")
     expect(analyst.get_by_role("progressbar")).to_be_visible()
     expect(analyst.locator(".chart").first.locator(".point")).to_have_count(41)
@@ -115,4 +116,26 @@ def test_from_a_new_campaign_to_a_downloaded_map(installation, browser, tmp_path
     # 160 screen pixels at zoom 16 are 309 m at this latitude: about 31 × 31 cells.
     assert 29**2 <= np.isfinite(values).sum() <= 33**2
     assert 2 < np.nanmean(values) < 5
+
+    # 7. The viewer gives a value at a click, a profile along a line, and a drawn zone's mean.
+    click(analyst, "About this map")
+    expect(analyst.locator("#map")).to_have_attribute("data-plots", "41")
+    analyst.locator(".leaflet-control-layers").hover()
+    analyst.get_by_role("checkbox", name="Plots").uncheck()
+    box = analyst.locator("#map").bounding_box()
+    middle = np.array([box["x"] + box["width"] / 2, box["y"] + 200])
+    analyst.mouse.click(*middle)
+    expect(analyst.locator(".leaflet-popup")).to_contain_text("90%:")
+    for tool in ("Draw a polyline", "Draw a polygon"):
+        analyst.get_by_title(tool).click()
+        for offset in ((-90, 40), (90, 40), (0, 120)):
+            analyst.mouse.move(*(middle + offset), steps=3)
+            analyst.wait_for_timeout(200)
+            analyst.mouse.click(*(middle + offset))
+            analyst.wait_for_timeout(200)
+        analyst.get_by_title("Finish drawing").click()
+    expect(analyst.locator("#profile")).to_contain_text("Distance along the line")
+    analyst.get_by_label("Name of a zone").fill("Creek")
+    click(analyst, "Add zones")
+    expect(analyst.get_by_role("row", name="Creek")).to_contain_text("90%:")
     assert page.faults + analyst.faults == []

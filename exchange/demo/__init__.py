@@ -25,7 +25,9 @@ RUNS = [
         params=SMALL_BUDGET | {"boruta.rounds": 15},
     ),
     RunSettings(target="lai", sources=["hs", "lidar"], recipe="shap-fusion", params=SMALL_BUDGET),
-    RunSettings(target="ssc", sources=["s1", "s2", "dem"], recipe="weighted-ranking", params=SMALL_BUDGET),
+    RunSettings(
+        target="ssc", depth="0-10", sources=["s1", "s2", "dem"], recipe="weighted-ranking", params=SMALL_BUDGET
+    ),
 ]
 
 

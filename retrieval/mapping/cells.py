@@ -97,8 +97,8 @@ class Mapper:
     def _strip(self, grid: Grid) -> Block:
         model, mapped = self.model, grid.centres_in(self.area)
         values, is_masked = features_of(model.encoding.features, self.sources, Cells(grid, mapped.copy()), self.mask)
-        is_complete = np.isfinite(values).all(axis=0)
-        mapped[mapped.copy()] = is_kept = is_complete & ~is_masked
+        is_kept = np.isfinite(values).all(axis=0) & ~is_masked
+        mapped[mapped.copy()] = is_kept
         result = np.full((len(self.layers), *mapped.shape), np.nan, np.float32)
         if is_kept.any():
             matrix = model.encoding.matrix((values if is_kept.all() else values[:, is_kept]).T)
@@ -110,4 +110,4 @@ class Mapper:
                 found |= model.uncertainty(matrix, found["prediction"])
             for layer, name in zip(result, self.layers, strict=True):
                 layer[mapped] = found[name]
-        return Block(result, int((is_complete & is_masked).sum()))
+        return Block(result, int(is_masked.sum()))
