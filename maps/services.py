@@ -9,8 +9,9 @@ from campaigns.access import OPERATOR, Action, Actor
 from campaigns.geometry import to_geos
 from campaigns.observations import parse_depth
 from campaigns.services.writing import changing
-from jobs import queue
-from maps.models import Map
+from jobs import queue, storage
+from jobs.models import Job
+from maps.models import Map, MapBlock
 from maps.plan import LAYERS, MapPlan, MapSettings
 from maps.planning import plan_map
 from modeling.models import ModelRun
@@ -63,6 +64,10 @@ def start_change(actor: Actor, later: Map, earlier: Map) -> Map:
 
 
 def _start(actor: Actor, run: ModelRun, settings: MapSettings, plan: MapPlan, **operands: Map) -> Map:
+    abandoned = MapBlock.objects.filter(map__campaign=run.campaign).exclude(map__job__state__in=Job.UNFINISHED)
+    for block in abandoned:
+        storage.delete_on_commit(block.key)
+    abandoned.delete()
     return Map.objects.create(
         campaign=run.campaign,
         run=run,

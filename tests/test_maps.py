@@ -182,3 +182,11 @@ def test_bare_ground_is_masked_by_its_threshold(campaign, tmp_path, member):
 )
 def test_only_an_amount_per_area_has_a_total(unit, total):
     assert total_unit(unit) == total
+
+
+def test_a_map_has_an_interval_when_a_single_plot_was_held_out(campaign, tmp_path):
+    add_flight(campaign, write_raster(tmp_path / "a.tif", RAMP))
+    rows = [f"{n},{WEST + 10 * n + 5},{NORTH - 5},2024-06-0{day},{n + day / 10}" for n in range(5) for day in (1, 2)]
+    add_sheet(campaign, "\n".join(["plot,x,y,date,lai", *rows]))
+    found = mapped(trained(campaign, folds="split-8-2")).statistics
+    assert found["mean_90"][0] < found["mean"] < found["mean_90"][1] < np.inf

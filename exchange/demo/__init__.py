@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from campaigns.access import OPERATOR
 from campaigns.models import Campaign
@@ -11,23 +12,25 @@ from jobs import local
 from modeling.services import launch_run
 from modeling.settings import RunSettings
 from retrieval.errors import Conflict
+from retrieval.learning.recipes import RECIPES
 from sensors.catching_up import catch_up
 
-SMALL_BUDGET = {"tuning.trials": 3.0}
+TREES = 80
+
+
+def _quick(recipe: str, **more: Any) -> RunSettings:
+    params = {f"{key}.n_estimators": TREES for key in RECIPES[recipe].learners} | {
+        "tuning.trials": 3,
+        "boruta.rounds": 15,
+    }
+    return RunSettings(recipe=recipe, params={name: float(value) for name, value in params.items()}, **more)
+
+
 # The first is finished before the site starts, and the others while it runs.
 RUNS = [
-    RunSettings(
-        target="socd",
-        depth="0-30",
-        sources=["ms"],
-        recipe="boruta-kriging",
-        kriging="on",
-        params=SMALL_BUDGET | {"boruta.rounds": 15},
-    ),
-    RunSettings(target="lai", sources=["hs", "lidar"], recipe="shap-fusion", params=SMALL_BUDGET),
-    RunSettings(
-        target="ssc", depth="0-10", sources=["s1", "s2", "dem"], recipe="weighted-ranking", params=SMALL_BUDGET
-    ),
+    _quick("boruta-kriging", target="socd", depth="0-30", sources=["ms"], kriging="on"),
+    _quick("shap-fusion", target="lai", sources=["hs", "lidar"]),
+    _quick("weighted-ranking", target="ssc", depth="0-10", sources=["s1", "s2", "dem"]),
 ]
 
 

@@ -22,7 +22,7 @@ HATCH = "////"
 def _read(path: Path, most_px: int) -> np.ndarray:
     with rasterio.open(path) as raster:
         step = -(-max(raster.shape) // most_px)
-        return raster.read(1, out_shape=[-(-side // step) for side in raster.shape])
+        return raster.read(1, out_shape=tuple(-(-side // step) for side in raster.shape))
 
 
 def draw(

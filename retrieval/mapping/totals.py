@@ -38,11 +38,11 @@ class Errors:
 
         of_cells = shared(places, places) + nugget / max(1, area_m2 / max(cell_m2, self.plot_m2))
         sampling = variance / len(first)
-        if is_clustered(self.xy, self.groups, places):
+        if len(first) < 3 or is_clustered(self.xy, self.groups, places):
             spread = of_cells + max(sampling, shared(plots, plots) + nugget / len(first) - 2 * shared(places, plots))
         else:
             spread = max(of_cells - 2 * shared(places, plots) + shared(plots, plots) + nugget / len(first), sampling)
-        return float(student.ppf(0.95, len(first) - 1) * np.sqrt(spread))
+        return float(student.ppf(0.95, max(1, len(first) - 1)) * np.sqrt(spread))
 
 
 def design_based(values: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
