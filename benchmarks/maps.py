@@ -84,6 +84,7 @@ def measure(scratch, name, side):
         write_campaign(folder, slug, side, bands, plots)
         quadrat("load", folder)
     steps = ["--learners", "rf", *(f"--param=rf.{key}={value}" for key, value in params.items())] if params else []
+    steps += ["--folds", "split-7-3"]
     run = json.loads(
         quadrat("train", slug, "--target", "lai", "--json", "--kriging", "on" if is_kriged else "off", *steps)[3]
     )["run"]

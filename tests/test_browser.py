@@ -124,6 +124,8 @@ def test_from_a_new_campaign_to_a_downloaded_map(installation, browser, tmp_path
     analyst.get_by_role("checkbox", name="Plots").uncheck()
     box = analyst.locator("#map").bounding_box()
     middle = np.array([box["x"] + box["width"] / 2, box["y"] + 200])
+    analyst.locator("select[name=layer]").select_option(label="90% upper bound")
+    expect(analyst.locator("img.leaflet-tile-loaded[src*='/upper/']").first).to_be_visible()
     analyst.mouse.click(*middle)
     expect(analyst.locator(".leaflet-popup")).to_contain_text("90%:")
     for tool in ("Draw a polyline", "Draw a polygon"):

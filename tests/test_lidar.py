@@ -260,7 +260,8 @@ def test_real_clouds_give_their_heights_or_their_question(db, shared, name, ques
     cloud = laspy.read(path)
     xy, kind = np.column_stack([cloud.x, cloud.y]), np.array(cloud.classification)
     ground = xy[kind == 2]
-    centre = ground[np.argmin(np.hypot(*(ground - np.median(ground, axis=0)).T))]
+    middle = np.median(xy[kind == 3] if "sample" in name else ground, axis=0)
+    centre = ground[np.argmin(np.hypot(*(ground - middle).T))]
     heights = (
         np.array(cloud.z) - LinearNDInterpolator(ground - centre, np.array(cloud.z)[kind == 2])(xy - centre)
     ) * z_unit_m

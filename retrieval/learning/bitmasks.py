@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import njit
-from numba.cpython.unsafe import numbers
-
-trailing_zeros: Any = numbers.trailing_zeros
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.types import void
 
 BUNDLE = 64
-ROWS_TOGETHER = 2048
+SLOTS = 64
+ROWS_TOGETHER = 8192
 # Beyond this many bytes for each tree and row, walking is quicker.
 MAX_BYTES = 400
 
@@ -65,7 +67,10 @@ class LeafMasks:
                 )
                 count += len(table)
         padded = np.concatenate([np.append(own, np.float32(np.inf)) for own in cuts])
-        return cls(features, padded, starts, rows_of_bins, np.concatenate(tables), leaves)
+        # Each row of masks starts on a cache line.
+        spare = np.empty((count + 1) * BUNDLE, word)
+        masks = spare[-spare.ctypes.data % 64 // word.itemsize :][: count * BUNDLE].reshape(count, BUNDLE)
+        return cls(features, padded, starts, rows_of_bins, np.concatenate(tables, out=masks), leaves)
 
     def sum(self, rows: np.ndarray) -> np.ndarray:
         return _sum(rows, self.features, self.cuts, self.starts, self.rows_of_bins, self.masks, self.leaves)
@@ -93,6 +98,62 @@ def _number_leaves(
     return ~((one << first[right]) - (one << first))
 
 
+def _emit_leaf_finder(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Written as vector instructions, because the compiler would otherwise keep the masks in memory."""
+    masks, lookup, bins, reached = (
+        context.make_array(kind)(context, builder, own)
+        for kind, own in zip(signature.args[:4], arguments[:4], strict=True)
+    )
+    bundle, row, slot = arguments[4:]
+    word = context.get_value_type(signature.args[0].dtype)
+    words, numbers = ir.VectorType(word, BUNDLE), ir.VectorType(ir.IntType(8), BUNDLE)
+
+    def row_of(array: Any, number: Any) -> Any:
+        return builder.gep(array.data, [builder.mul(number, builder.extract_value(array.shape, 1))])
+
+    def index_at(pointer: Any, at: Any) -> Any:
+        return builder.zext(builder.load(builder.gep(pointer, [at])), row.type)
+
+    alive = cgutils.alloca_once_value(builder, ir.Constant(words, [-1] * BUNDLE))
+    with cgutils.for_range(builder, builder.extract_value(bins.shape, 1)) as features:
+        mask = row_of(masks, index_at(row_of(lookup, bundle), index_at(row_of(bins, row), features.index)))
+        loaded = builder.load(builder.bitcast(mask, words.as_pointer()), align=4)
+        builder.store(builder.and_(builder.load(alive), loaded), alive)
+    kind = ir.FunctionType(words, [words, ir.IntType(1)])
+    first_bit = cgutils.get_or_insert_function(builder.module, kind, f"llvm.cttz.v{BUNDLE}i{word.width}")
+    found = builder.trunc(builder.call(first_bit, [builder.load(alive), cgutils.true_bit]), numbers)
+    builder.store(found, builder.bitcast(row_of(reached, slot), numbers.as_pointer()), align=1)
+    return context.get_dummy_value()
+
+
+def _leaf_finder(_: Any, masks: Any, lookup: Any, bins: Any, reached: Any, bundle: Any, row: Any, slot: Any) -> Any:
+    return void(masks, lookup, bins, reached, bundle, row, slot), _emit_leaf_finder
+
+
+# Writes the leaf that a row reaches in each of a bundle's trees to `reached[slot]`.
+_find_leaves: Any = intrinsic(_leaf_finder)
+
+
+@njit(cache=True, nogil=True)
+def _add_bundles(masks: np.ndarray, lookup: np.ndarray, bins: np.ndarray, leaves: np.ndarray, sums: np.ndarray) -> None:
+    """Leaves are found for many rows before any is added up, so that the reads of their masks overlap."""
+    reached = np.zeros((SLOTS, BUNDLE), np.uint8)
+    for bundle in range(len(lookup)):
+        values = leaves[bundle * BUNDLE : (bundle + 1) * BUNDLE]
+        for start in range(0, len(sums), SLOTS):
+            count = min(SLOTS, len(sums) - start)
+            for slot in range(count):
+                _find_leaves(masks, lookup, bins, reached, bundle, start + slot, slot)
+            for slot in range(count):
+                a = b = c = d = 0.0
+                for tree in range(0, BUNDLE, 4):
+                    a += values[tree, reached[slot, tree]]
+                    b += values[tree + 1, reached[slot, tree + 1]]
+                    c += values[tree + 2, reached[slot, tree + 2]]
+                    d += values[tree + 3, reached[slot, tree + 3]]
+                sums[start + slot] += (a + b) + (c + d)
+
+
 @njit(cache=True, nogil=True)
 def _sum(
     rows: np.ndarray,
@@ -104,39 +165,19 @@ def _sum(
     leaves: np.ndarray,
 ) -> np.ndarray:
     total, bins = np.zeros(len(rows)), np.empty((ROWS_TOGETHER, len(features)), np.uint32)
-    alive = np.empty((4, BUNDLE), masks.dtype)
+    column, found = np.empty(ROWS_TOGETHER, np.float32), np.empty(ROWS_TOGETHER, np.uint32)
     for start in range(0, len(rows), ROWS_TOGETHER):
         count = min(ROWS_TOGETHER, len(rows) - start)
         for at in range(len(features)):
-            bins[:, at], size = starts[at], starts[at + 1] - starts[at]
+            for row in range(count):
+                column[row], found[row] = rows[start + row, features[at]], starts[at]
+            size = starts[at + 1] - starts[at]
             while size > 1:  # a binary search with no branches, for all rows in step
-                half = size // 2
+                half = np.uint32(size // 2)
                 for row in range(count):
-                    bins[row, at] += half * (
-                        cuts[np.uint64(bins[row, at] + half - 1)] < rows[start + row, features[at]]
-                    )
+                    found[row] += half * np.uint32(cuts[np.uint32(found[row] + half - np.uint32(1))] < column[row])
                 size -= half
-        for bundle in range(len(rows_of_bins)):
-            lookup, values = rows_of_bins[bundle], leaves[bundle * BUNDLE : (bundle + 1) * BUNDLE]
-            # Four rows at once, since each addition has to wait for the last.
-            for row in range(0, count, 4):
-                for lane in range(4):
-                    own, mask = alive[lane], masks[lookup[bins[row + lane, 0]]]
-                    for tree in range(BUNDLE):
-                        own[tree] = mask[tree]
-                    for at in range(1, len(features)):
-                        mask = masks[lookup[bins[row + lane, at]]]
-                        for tree in range(BUNDLE):
-                            own[tree] &= mask[tree]
-                last = start + count - 1
-                a, b, c = total[start + row], total[min(start + row + 1, last)], total[min(start + row + 2, last)]
-                d = total[min(start + row + 3, last)]
-                for tree in range(BUNDLE):
-                    a += values[tree, trailing_zeros(alive[0, tree])]
-                    b += values[tree, trailing_zeros(alive[1, tree])]
-                    c += values[tree, trailing_zeros(alive[2, tree])]
-                    d += values[tree, trailing_zeros(alive[3, tree])]
-                for lane, summed in enumerate((a, b, c, d)):
-                    if row + lane < count:
-                        total[start + row + lane] = summed
+            for row in range(count):
+                bins[row, at] = found[row]
+        _add_bundles(masks, rows_of_bins, bins, leaves, total[start : start + count])
     return total

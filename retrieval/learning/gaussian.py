@@ -28,7 +28,9 @@ class Scaling:
     weights: np.ndarray
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        return ((rows - self.centre) / self.spread).clip(-CLIP_SD, CLIP_SD) * self.weights
+        scaled = rows - self.centre
+        scaled /= self.spread
+        return np.multiply(scaled.clip(-CLIP_SD, CLIP_SD, out=scaled), self.weights, out=scaled)
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class Trees:
             rounded,
             next(children),
             next(children),
-            value * float(scale),
+            _summable(value * float(scale), len(trees)),
             base,
             weights,
         )
@@ -69,9 +69,14 @@ class Trees:
         rows = np.ascontiguousarray(rows, np.float32)
         if self.median_weights is not None:
             return _median(rows, self.roots, self._paths, self.value, self.median_weights)
-        # Both ways add the same numbers in the same order, so which one is taken never shows.
         masks = self._masks if len(rows) >= MASKS_FROM_ROWS or "_masks" in vars(self) else None
         return self.base + (masks.sum(rows) if masks else _sum(rows, self.roots, self._paths, self.value))
+
+
+def _summable(values: np.ndarray, trees: int) -> np.ndarray:
+    """Rounded in their last few bits, so that sums are exact in any order and the way of predicting never shows."""
+    step = 2.0 ** (np.frexp(np.abs(values).max() * trees)[1] - 52)
+    return (values / step).round() * step
 
 
 @njit(cache=True, nogil=True, inline="always")

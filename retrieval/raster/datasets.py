@@ -18,6 +18,7 @@ from retrieval.raster.layout import Cube, Source
 
 warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
 
+MAX_OPEN_FILES = 32
 # GDAL's own default is a twentieth of the machine's memory.
 CACHE_BYTES = 256 * 2**20
 rasterio.env.set_gdal_config("GDAL_CACHEMAX", CACHE_BYTES)
@@ -68,3 +69,22 @@ class CubeRaster:
 
 def open_source(path: Path, source: Source) -> GdalRaster | CubeRaster:
     return CubeRaster(path, source.cube) if source.cube else GdalRaster(path, source)
+
+
+class OpenFiles:
+    """A flight's files, opened as they are needed. Layers that share them share what GDAL has decoded."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._paths = paths
+        self._open: dict[tuple[object, ...], GdalRaster | CubeRaster] = {}
+
+    def __getitem__(self, source: Source) -> GdalRaster | CubeRaster:
+        if (key := (source.file, source.member)) not in self._open:
+            if len(self._open) >= MAX_OPEN_FILES:
+                self._open.pop(next(iter(self._open))).close()
+            self._open[key] = open_source(self._paths[source.file], source)
+        return self._open[key]
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()

@@ -1,9 +1,11 @@
 """A flight's files, ready to be read."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from retrieval.raster.datasets import OpenFiles
 from retrieval.raster.layout import Layout
 from retrieval.raster.reader import LayerReader
 
@@ -26,9 +28,21 @@ class Imagery:
     paths: Sequence[Path]
     derived: Mapping[str, Path] = field(default_factory=dict)
 
-    def reader(self, layer: int, wanted: Collection[str] | None = None) -> LayerReader:
-        paths = [self.derived[SURFACE_FILE]] if self.layout.cloud else self.paths
-        return LayerReader(self.layout.layers[layer], paths, self.derived.get(mask_name(layer)), wanted)
+    @property
+    def _rasters(self) -> Sequence[Path]:
+        return [self.derived[SURFACE_FILE]] if self.layout.cloud else self.paths
+
+    def reader(self, layer: int, wanted: Collection[str] | None = None, files: OpenFiles | None = None) -> LayerReader:
+        return LayerReader(
+            self.layout.layers[layer], files or self._rasters, self.derived.get(mask_name(layer)), wanted
+        )
+
+    def readers(self, wanted: Collection[str] | None) -> Iterator[LayerReader]:
+        """Of the layers with any of these bands, one after another."""
+        with closing(OpenFiles(self._rasters)) as files:
+            for layer in self.layers_with(wanted):
+                with self.reader(layer, wanted, files) as reader:
+                    yield reader
 
     def layers_with(self, bands: Collection[str] | None) -> list[int]:
         layers = enumerate(self.layout.layers)

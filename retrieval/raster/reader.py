@@ -9,7 +9,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from retrieval import radar, terrain
-from retrieval.raster.datasets import open_with_gdal
+from retrieval.raster.datasets import OpenFiles, open_with_gdal
 from retrieval.raster.layout import Layer
 from retrieval.raster.stitching import Stitcher
 
@@ -32,7 +32,11 @@ class LayerReader:
     """With the survey's `mask`, only the `wanted` bands are read, and a pixel is valid just where it is for all."""
 
     def __init__(
-        self, layer: Layer, paths: Sequence[Path], mask: Path | None = None, wanted: Collection[str] | None = None
+        self,
+        layer: Layer,
+        paths: Sequence[Path] | OpenFiles,
+        mask: Path | None = None,
+        wanted: Collection[str] | None = None,
     ) -> None:
         self.layer = layer
         self.bands = [band for band in layer.measured_bands if wanted is None or band.name in wanted]
@@ -91,6 +95,8 @@ class LayerReader:
         if self.layer.backscatter:
             return radar.to_db(values)
         along_bands = (-1, *[1] * (values.ndim - 1))
+        if (self._scales == 1).all() and not self._offsets.any():
+            return values.astype(float, copy=False)
         return values * self._scales.reshape(along_bands) + self._offsets.reshape(along_bands)
 
     def _all_bands(self, window: Window) -> tuple[np.ndarray, np.ndarray]:

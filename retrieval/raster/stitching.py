@@ -7,23 +7,22 @@ import numpy as np
 import rasterio
 from rasterio.windows import Window
 
-from retrieval.raster.datasets import CubeRaster, GdalRaster, open_source
+from retrieval.raster.datasets import CubeRaster, GdalRaster, OpenFiles
 from retrieval.raster.layout import Channel, HeldBack, Layer, Piece
 from retrieval.raster.validity import is_real
 
-MAX_OPEN_FILES = 32
-
 
 class Stitcher:
-    def __init__(self, layer: Layer, paths: Sequence[Path]) -> None:
-        self.layer, self._paths = layer, paths
+    def __init__(self, layer: Layer, files: Sequence[Path] | OpenFiles) -> None:
+        """Files that are already open are left for their owner to close."""
+        self.layer, self._is_owner = layer, not isinstance(files, OpenFiles)
+        self._files = files if isinstance(files, OpenFiles) else OpenFiles(files)
         self.extents = np.array([(p.col, p.row, p.col + p.width, p.row + p.height) for p in layer.pieces])
-        self._open: dict[int, GdalRaster | CubeRaster] = {}
         self._pads_with_zeros = {band.name for band in layer.bands if band.kind in ("reflectance", "backscatter")}
 
     def close(self) -> None:
-        for raster in self._open.values():
-            raster.close()
+        if self._is_owner:
+            self._files.close()
 
     def calibrated(self, window: Window, bands: Sequence[str]) -> np.ndarray:
         """(bands, rows, cols), with NaN where a band has no data. The window may reach past the layer."""
@@ -78,7 +77,7 @@ class Stitcher:
         own_cols, own_rows = (np.array(cols) - piece.col) // piece.factor, (np.array(rows) - piece.row) // piece.factor
         window = Window(own_cols[0], own_rows[0], own_cols[-1] - own_cols[0] + 1, own_rows[-1] - own_rows[0] + 1)
         try:
-            raster = self._raster(number)
+            raster = self._files[piece.source]
             stored = raster.read([channel.index for channel in channels], window)
             good = self._good(raster, piece, stored, window) if check else np.ones(stored.shape[1:], bool)
         except rasterio.RasterioIOError:
@@ -103,14 +102,6 @@ class Stitcher:
         ends = np.minimum(self.extents[:, 2:], (window.col_off + window.width, window.row_off + window.height))
         touched = np.flatnonzero((starts < ends).all(axis=1)).tolist()
         return [(n, range(starts[n, 1], ends[n, 1]), range(starts[n, 0], ends[n, 0])) for n in touched]
-
-    def _raster(self, number: int) -> GdalRaster | CubeRaster:
-        if number not in self._open:
-            if len(self._open) >= MAX_OPEN_FILES:
-                self._open.pop(next(iter(self._open))).close()
-            source = self.layer.pieces[number].source
-            self._open[number] = open_source(self._paths[source.file], source)
-        return self._open[number]
 
 
 def _slices(rows: range, cols: range, window: Window) -> tuple[slice, slice]:

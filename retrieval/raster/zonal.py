@@ -20,12 +20,11 @@ def measure(imagery: Imagery, places: Places | Cells, wanted: Collection[str] | 
     """Cover is that of the layer that covers least. Only the pixels under the places are read."""
     values: dict[str, np.ndarray] = {}
     cover = np.ones(len(places))
-    for layer in imagery.layers_with(wanted):
-        with imagery.reader(layer, wanted) as reader:
-            if isinstance(places, Cells):
-                found = _pick_pixels(reader, places) or _measure_layer(reader, places.places)
-            else:
-                found = _measure_layer(reader, places)
+    for reader in imagery.readers(wanted):
+        if isinstance(places, Cells):
+            found = _pick_pixels(reader, places) or _measure_layer(reader, places.places)
+        else:
+            found = _measure_layer(reader, places)
         values |= found.values
         cover = np.minimum(cover, found.cover)
     return Measured(values, cover)
@@ -45,11 +44,11 @@ def _pick_pixels(reader: LayerReader, cells: Cells) -> Measured | None:
     if not is_within or (cols != lasts[: grid.width, 0]).any() or (rows != lasts[: grid.height, 1]).any():
         return None
     pixels = reader.read(Window(int(cols[0]), int(rows[0]), int(cols[-1] - cols[0]) + 1, int(rows[-1] - rows[0]) + 1))
-    at = ((rows - rows[0])[:, None] * pixels.valid.shape[1] + cols - cols[0])[cells.chosen]
-    valid, values = (
-        pixels.valid.ravel()[at],
-        pixels.values.reshape(len(reader.bands), -1).take(at, axis=1).astype(float),
-    )
+    valid, values = pixels.valid.ravel(), pixels.values.reshape(len(reader.bands), -1)
+    if pixels.valid.shape != cells.chosen.shape or not cells.chosen.all():
+        at = ((rows - rows[0])[:, None] * pixels.valid.shape[1] + cols - cols[0])[cells.chosen]
+        valid, values = valid[at], values.take(at, axis=1)
+    values = values.astype(float)
     values[:, ~valid] = np.nan
     return Measured(
         {band.name: own for band, own in zip(reader.bands, reader.finish(values), strict=True)}, valid.astype(float)

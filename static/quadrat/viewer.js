@@ -11,7 +11,8 @@ const own = rasters.at(-1);
 const { bounds, maxZoom } = own.layer.options;
 
 const pane = map.createPane("result");
-pane.style.zIndex = 250;
+const besidePane = map.createPane("beside");
+pane.style.zIndex = besidePane.style.zIndex = 250;
 own.layer.remove();
 own.layer.options.pane = "result";
 own.layer.addTo(map);
@@ -23,6 +24,7 @@ function swipe() {
   const size = map.getSize();
   const right = x + (size.x * controls.swipe.value) / 100;
   pane.style.clip = controls.swipe.value === "100" ? "" : `rect(${y}px, ${right}px, ${y + size.y}px, ${x}px)`;
+  besidePane.style.clip = `rect(${y}px, ${x + size.x}px, ${y + size.y}px, ${right}px)`;
 }
 map.on("move zoomend resize", swipe);
 controls.swipe.addEventListener("input", swipe);
@@ -30,7 +32,8 @@ controls.opacity.addEventListener("input", () => own.layer.setOpacity(controls.o
 
 controls.layer.addEventListener("change", () => {
   const { tiles, label, range, diverging } = viewer.layers[controls.layer.value];
-  own.layer.setUrl(tiles);
+  // Leaflet's own redraw asks for tiles at a fractional zoom.
+  own.layer.remove().setUrl(tiles, true).addTo(map);
   own.legend = controls.layer.value === "0" ? null : element("div", {}, element("strong", {}, label), range ? scale(range, diverging) : "");
   showLegend();
 });
@@ -39,7 +42,7 @@ let other;
 controls.against.addEventListener("change", () => {
   other?.remove();
   const chosen = viewer.others[controls.against.value];
-  other = chosen && L.tileLayer(chosen.tiles, { maxZoom, zIndex: 900 }).addTo(map);
+  other = chosen && L.tileLayer(chosen.tiles, { maxZoom, pane: "beside" }).addTo(map);
   own.beside = chosen && element("div", {}, element("strong", {}, `Right: ${chosen.name}`), scale(chosen.result.range, chosen.result.diverging));
   if (chosen) controls.swipe.value = 50;
   swipe();
