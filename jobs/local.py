@@ -20,7 +20,7 @@ POLL_S = 0.2
 def finish(jobs: Sequence[Job], title: str, cancel_if_interrupted: bool = False) -> None:
     """See jobs and their children through, whoever claims them. One that does not succeed raises its message."""
     ids = [job.pk for job in jobs]
-    pool = ThreadPoolExecutor(os.cpu_count())
+    pool = ThreadPoolExecutor((os.cpu_count() or 1) + 1)  # one more, as each waits for the disk at times
     try:
         _drive(ids, pool, title)
     except KeyboardInterrupt:

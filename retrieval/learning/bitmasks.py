@@ -12,8 +12,8 @@ import numpy as np
 from llvmlite import ir
 from numba import njit
 from numba.core import cgutils
+from numba.core.types import void
 from numba.extending import intrinsic
-from numba.types import void
 
 BUNDLE = 64
 SLOTS = 64

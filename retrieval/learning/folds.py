@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial import KDTree
-from scipy.stats import ks_2samp, wasserstein_distance
 
 from retrieval.errors import InputError
 from retrieval.learning.groups import deal
@@ -32,11 +31,15 @@ def is_clustered(xy: np.ndarray, groups: np.ndarray, map_xy: np.ndarray) -> bool
     places, owners = xy[first], groups[first]
     distances, nearest = KDTree(places).query(places, min(len(places), np.bincount(owners).max() + 1))
     apart = np.where(owners[nearest] != owners[:, None], distances, np.inf).min(axis=1)
-    return bool(ks_2samp(apart, KDTree(places).query(map_xy)[0], alternative="greater", method="asymp").pvalue < 0.05)
+    apart, wanted = np.sort(apart), np.sort(KDTree(places).query(map_xy)[0])
+    gap = (np.arange(1, len(apart) + 1) / len(apart) - np.searchsorted(wanted, apart, "right") / len(wanted)).max()
+    return bool(np.exp(-2 * max(gap, 0) ** 2 / (1 / len(apart) + 1 / len(wanted))) < 0.05)
 
 
 def knndm(xy: np.ndarray, groups: np.ndarray, map_xy: np.ndarray, rng: np.random.Generator) -> Folds:
     """Linnenbrink et al. (2024): the folds whose distances from test to training are most like the map's."""
+    from scipy.stats import wasserstein_distance  # slow to import, and most commands do not need it
+
     if not len(map_xy):
         return Folds([deal(groups, FOLDS, rng)], "There is no mappable area to match, so the folds are random.")
     if not is_clustered(xy, groups, map_xy):

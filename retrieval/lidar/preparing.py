@@ -21,7 +21,7 @@ from retrieval.raster.layout import HeldBack
 
 # A stray few points of class 2 are not a classification.
 MIN_GROUND_SHARE = 0.001
-MAX_GROUNDLESS_SHARE = 0.05
+MAX_GROUNDLESS_SHARE = 0.9
 NORMALISED_GROUND_M = 0.05
 # Far from a tile, one ground return in each of these is enough to bridge a gap.
 THINNED_CELL_MM = 1000
@@ -84,6 +84,8 @@ class _Preparation:
         )
         share = self.ground.count / self.clean.count
         notes = [f"{self.clean.count:,} points, {density:.3g} a m². {share:.0%} are ground ({origin})."]
+        if groundless:
+            notes.append(f"{groundless:,} points are far from any ground, and left out. To use them, set reclassify.")
         return Prepared(self.surface, notes + [f"{found[2]:,} isolated points are left out."] * bool(found[2]))
 
     def _each(self, step: Callable[[Tile], T], store: TileStore, start: float, end: float) -> Iterator[T]:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import t as student
+from scipy.special import stdtrit
 
 from retrieval import kriging
 from retrieval.learning.folds import is_clustered
@@ -42,14 +42,14 @@ class Errors:
             spread = of_cells + max(sampling, shared(plots, plots) + nugget / len(first) - 2 * shared(places, plots))
         else:
             spread = max(of_cells - 2 * shared(places, plots) + shared(plots, plots) + nugget / len(first), sampling)
-        return float(student.ppf(0.95, max(1, len(first) - 1)) * np.sqrt(spread))
+        return float(stdtrit(max(1, len(first) - 1), 0.95) * np.sqrt(spread))
 
 
 def design_based(values: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
     """The mean of a simple random sample of plots, and the half-width of its 90% interval."""
     member_of = np.unique(groups, return_inverse=True)[1]
     means = np.bincount(member_of, values) / np.bincount(member_of)
-    return float(means.mean()), float(student.ppf(0.95, len(means) - 1) * means.std(ddof=1) / np.sqrt(len(means)))
+    return float(means.mean()), float(stdtrit(len(means) - 1, 0.95) * means.std(ddof=1) / np.sqrt(len(means)))
 
 
 def total_unit(unit: str) -> tuple[str, float] | None:

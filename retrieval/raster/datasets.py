@@ -24,9 +24,10 @@ CACHE_BYTES = 256 * 2**20
 rasterio.env.set_gdal_config("GDAL_CACHEMAX", CACHE_BYTES)
 
 
-def open_with_gdal(address: str, driver: str) -> DatasetReader:
+def open_with_gdal(address: str, driver: str, is_placed: bool = True) -> DatasetReader:
+    """Looking up a file's CRS takes most of the time, and reading pixels does not need it."""
     with rasterio.Env(GDAL_PAM_ENABLED="NO", GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"):
-        return rasterio.open(address, driver=driver, GEOREF_SOURCES="INTERNAL")
+        return rasterio.open(address, driver=driver, GEOREF_SOURCES="INTERNAL" if is_placed else "NONE")
 
 
 class GdalRaster:

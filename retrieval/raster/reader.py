@@ -41,7 +41,7 @@ class LayerReader:
         self.layer = layer
         self.bands = [band for band in layer.measured_bands if wanted is None or band.name in wanted]
         self._stitcher = Stitcher(layer, paths)
-        self._mask = open_with_gdal(str(mask), "GTiff") if mask else None
+        self._mask = open_with_gdal(str(mask), "GTiff", is_placed=False) if mask else None
         self._stored = [band for band in layer.bands if band.kind != "terrain"]
         channels = [channel for piece in layer.pieces for channel in piece.channels]
         # Then scaling can wait until after averaging.
