@@ -110,6 +110,6 @@ def _from_overview(path: Path, indexes: list[int], pixels: np.ndarray) -> np.nda
     window = _around(pixels)
     size = np.minimum((window.width, window.height), 2 * drawing.TILE_PX)
     with rasterio.open(path, driver="GTiff") as dataset:
-        read = dataset.read(indexes, window=window, out_shape=size[::-1].tolist())
+        read = dataset.read(indexes, window=window, out_shape=tuple(size[::-1].tolist()))
     cols, rows = ((pixels - pixels.min(axis=0) + 0.5) * size / (window.width, window.height)).astype(int).T
     return read[:, rows, cols]
