@@ -61,21 +61,19 @@ def grid_cpu(rows, target, folds):
 
 
 def accuracy(data):
-    ratios = {recipe: [] for recipe in RECIPES}
-    for slug, target in TARGETS:
+    for slug in dict(TARGETS):
         quadrat("load", data / slug)
-        for recipe in RECIPES:
-            seconds, cpu, _, report = train(slug, target, "--recipe", recipe, "--folds", "random")
+    peers = {}
+    for recipe in RECIPES:
+        ratios = []
+        for slug, target in TARGETS:
+            _, cpu, _, report = train(slug, target, "--recipe", recipe, "--folds", "random")
             if recipe == "auto":
-                rmse, forest_cpu = forest(*training_data(report))
-            scores = report["validation"]
-            ratios[recipe].append(scores["rmse"] / rmse)
-            print(
-                f"{target} {recipe}: RMSE {ratios[recipe][-1]:.3f} ×, coverage {scores['coverage_90']:.2f},",
-                end=" ",
-            )
-            print(f"{seconds:.0f} s, {cpu:.0f} CPU s = {cpu / forest_cpu:.1f} × the forest's", flush=True)
-    print({recipe: round(float(np.exp(np.log(own).mean())), 3) for recipe, own in ratios.items()})
+                peers[target] = forest(*training_data(report))[0]
+            ratios.append(report["validation"]["rmse"] / peers[target])
+            coverage = report["validation"]["coverage_90"]
+            print(f"{recipe} {target}: RMSE {ratios[-1]:.3f} ×, coverage {coverage:.2f}, {cpu:.0f} CPU s", flush=True)
+        print(f"{recipe}: geometric mean {np.exp(np.log(ratios).mean()):.3f}", flush=True)
 
 
 def cost(data):

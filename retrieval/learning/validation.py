@@ -72,6 +72,7 @@ def validate(
         if is_stopped:
             raise Stopped
 
+    _make_thread_safe()
     procedure = Procedure(samples, steps, tick)
     parts = [(repeat, int(fold)) for repeat, folds in enumerate(repeats) for fold in np.unique(folds[folds >= 0])]
     everything = np.arange(len(samples))
@@ -93,6 +94,16 @@ def validate(
             is_stopped = True
             raise
         return Validated(final.result(), [own.result() for own in tested])
+
+
+def _make_thread_safe() -> None:
+    """scikit-learn's wrapper of joblib clears the warning filters for each tree, and warns if they are clear."""
+    import joblib
+    from sklearn.ensemble import _forest
+    from sklearn.model_selection import _validation
+
+    for module in (_forest, _validation):
+        module.Parallel, module.delayed = joblib.Parallel, joblib.delayed
 
 
 def _inner_folds(training: Samples, outer: np.ndarray, seed: int) -> np.ndarray:
